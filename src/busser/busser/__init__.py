@@ -1,0 +1,1 @@
+"""Manipulation with a cheap depth camera, an imprecise arm and no calibration."""

@@ -1,0 +1,1 @@
+"""Seeded episodes, baselines, statistics and pictures."""

@@ -1,0 +1,31 @@
+"""The `busser` command. Subcommands import what they need when they run, so that help is instant."""
+
+import sys
+
+import typer
+
+from busser.errors import InputError
+
+app = typer.Typer(
+    help="Clear tables with a cheap depth camera, an imprecise arm and no calibration.",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+@app.callback()
+def _commands() -> None:
+    pass
+
+
+def main() -> None:
+    """Exit 1 when the job fails and 2 on bad input, with one line that names the cause."""
+    try:
+        sys.exit(app(standalone_mode=False))
+    except InputError as error:
+        cause = str(error)
+    except typer.TyperException as error:
+        cause = error.format_message()
+    print("busser:", " ".join(cause.splitlines()), file=sys.stderr)
+    sys.exit(2)

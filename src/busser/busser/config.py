@@ -1,0 +1,114 @@
+"""Every parameter, declared once with its type, unit, range and default."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, model_validator
+
+from busser.files import Strict
+
+Coordinate = Annotated[float, Field(ge=-5.0, le=5.0)]
+
+
+def parameter(default: Any, description: str, unit: str = "", **limits: Any) -> Any:
+    return Field(default, description=description, json_schema_extra={"unit": unit}, **limits)
+
+
+class BigGlass(Strict):
+    """A tapered, opaque glass."""
+
+    bottom_diameter: float = parameter(0.052, "Outside, at the foot", "m", ge=0.02, le=0.08)
+    top_diameter: float = parameter(0.074, "Outside, at the rim", "m", ge=0.03, le=0.08)
+    height: float = parameter(0.095, "Foot to rim", "m", ge=0.04, le=0.16)
+    floor: float = parameter(0.016, "Height of the inside floor above the foot", "m", ge=0.001, le=0.04)
+    wall: float = parameter(0.0012, "Wall thickness", "m", ge=0.0005, le=0.006)
+
+    @model_validator(mode="after")
+    def _tapers(self) -> "BigGlass":
+        if self.top_diameter - 2 * self.wall < self.bottom_diameter + 0.004:
+            raise ValueError("to nest, the inside of the rim must be at least 4 mm wider than the foot")
+        return self
+
+
+class SmallGlass(BigGlass):
+    """The narrower glass."""
+
+    bottom_diameter: float = parameter(0.040, "Outside, at the foot", "m", ge=0.02, le=0.08)
+    top_diameter: float = parameter(0.060, "Outside, at the rim", "m", ge=0.03, le=0.08)
+    height: float = parameter(0.086, "Foot to rim", "m", ge=0.04, le=0.16)
+
+
+Glass = BigGlass
+
+
+class Glasses(Strict):
+    """The two sizes of glass."""
+
+    big: BigGlass = BigGlass()
+    small: SmallGlass = SmallGlass()
+
+    @model_validator(mode="after")
+    def _sizes_differ(self) -> "Glasses":
+        if self.small.top_diameter > self.big.top_diameter - 0.008:
+            raise ValueError("the small glass's rim must be at least 8 mm narrower than the big one's")
+        return self
+
+
+class Tray(Strict):
+    """A rectangular tray. The camera finds where it lies."""
+
+    length: float = parameter(0.25, "Outside, along the row of places", "m", ge=0.1, le=0.8)
+    width: float = parameter(0.14, "Outside, across the row of places", "m", ge=0.1, le=0.5)
+    floor: float = parameter(0.010, "Height of its floor above the table", "m", ge=0.006, le=0.04)
+    lip: float = parameter(0.008, "Height of its edge above its floor", "m", ge=0.0, le=0.03)
+    places: int = parameter(2, "Places for stacks, evenly spaced along its length", ge=1, le=8)
+
+    @model_validator(mode="after")
+    def _places_fit(self) -> "Tray":
+        if self.length / self.places < 0.1 - 1e-9:
+            raise ValueError(f"{self.places} places need a length of {0.1 * self.places:.1f} m")
+        return self
+
+
+class CameraMount(Strict):
+    """Roughly where the camera is, in the arm's base frame. 30 mm and 5° of error do no harm."""
+
+    position: tuple[Coordinate, Coordinate, Coordinate] = parameter((1.15, 0.0, 0.60), "The lens", "m")
+    looks_at: tuple[Coordinate, Coordinate, Coordinate] = parameter(
+        (0.11, 0.0, 0.0), "Any point at the centre of the image", "m"
+    )
+    roll: float = parameter(0.0, "Turn about the view axis; 0 is upright", "rad", ge=-3.15, le=3.15)
+
+    @model_validator(mode="after")
+    def _has_a_direction(self) -> "CameraMount":
+        if max(abs(a - b) for a, b in zip(self.position, self.looks_at, strict=True)) < 0.05:
+            raise ValueError("looks_at must be at least 0.05 m from position")
+        return self
+
+
+class Motion(Strict):
+    """Limits on the arm."""
+
+    speed: float = parameter(0.45, "Top speed of the hand", "m/s", ge=0.02, le=1.0)
+    acceleration: float = parameter(1.5, "Top acceleration of the hand", "m/s²", ge=0.1, le=4.0)
+    joint_speed: float = parameter(2.0, "Top speed of any joint", "rad/s", ge=0.1, le=3.14)
+    stale_after: float = parameter(
+        0.5, "Age of a frame or joint state that stops motion", "s", ge=0.1, le=5.0
+    )
+
+
+class Clearing(Strict):
+    """How the table is cleared."""
+
+    policy: Literal["busser", "paper"] = parameter("busser", "The symbolic policy")
+    answer_timeout: float = parameter(30.0, "How long the operator has to answer", "s", ge=1.0, le=600.0)
+
+
+class Config(Strict):
+    """What the robot is told about its surroundings."""
+
+    version: Literal[1] = parameter(1, "Format version")
+    glasses: Glasses = Glasses()
+    tray: Tray = Tray()
+    camera: CameraMount = CameraMount()
+    motion: Motion = Motion()
+    clearing: Clearing = Clearing()

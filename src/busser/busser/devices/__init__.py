@@ -1,0 +1,1 @@
+"""The protocols that skills see, and the arm's kinematics."""

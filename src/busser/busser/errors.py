@@ -1,0 +1,38 @@
+"""The two ways in which things go wrong: bad input, and a job that fails."""
+
+from enum import IntEnum
+
+
+class InputError(Exception):
+    """A file or value is unusable. The message is one line: the file, the place and the cause."""
+
+
+class Failure(IntEnum):
+    """Why a skill stopped. The numbers are those of `busser_interfaces/Outcome`."""
+
+    CANCELLED = 1
+    TRAY_FULL = 2
+    UNREACHABLE = 3
+    CAMERA_SILENT = 4
+    GLASS_FALLEN = 5
+    GRASP_FAILED = 6
+    HAND_NOT_SEEN = 7
+    TRAY_NOT_SEEN = 8
+    TABLE_NOT_SEEN = 9
+    ARM_FAULT = 10
+    HAND_FULL = 11
+    NO_PROGRESS = 12
+    INVALID_GOAL = 13
+
+    @property
+    def words(self) -> str:
+        return self.name.lower().replace("_", " ")
+
+
+class SkillError(Exception):
+    """A skill stopped short of its goal, with the arm halted and the gripper left as it was."""
+
+    def __init__(self, failure: Failure, detail: str) -> None:
+        super().__init__(f"{failure.words}: {detail}")
+        self.failure = failure
+        self.detail = detail

@@ -1,0 +1,1 @@
+"""Discrete POMDPs: models, files, the solver and belief filters."""

@@ -1,0 +1,1 @@
+"""Each skill is a belief and a policy over it."""

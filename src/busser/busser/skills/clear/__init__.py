@@ -1,0 +1,1 @@
+"""Deciding which stack of glasses goes where."""

@@ -1,0 +1,91 @@
+"""What a clearing policy knows, and what it may decide. Positions are metres in the table frame."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from busser.arrays import Floats
+from busser.glasses import CONTENTS, Contents
+
+
+@dataclass(frozen=True)
+class StackBelief:
+    id: int  # kept while the stack stands; a stack that receives another keeps its own
+    position: Floats  # (3,) centre of the foot
+    probabilities: Floats  # over `CONTENTS`
+    place: int | None = None  # index of the tray place that it stands on
+    looks: int = 1  # surveys since its view last changed
+
+    @property
+    def contents(self) -> Contents:
+        return CONTENTS[int(np.argmax(self.probabilities))]
+
+
+@dataclass(frozen=True)
+class HidingPlace:
+    """A patch of table never yet seen that is large enough to hold a glass."""
+
+    behind: int  # id of the stack that hides it
+    fits: tuple[Contents, ...]  # what could stand there unseen
+
+
+@dataclass(frozen=True)
+class TableView:
+    stacks: tuple[StackBelief, ...]  # on the table and on the tray
+    places: Floats  # (n, 3) the tray's places
+    hiding_places: tuple[HidingPlace, ...] = ()
+    spare_spot: Floats | None = None  # (3,) clear table where a stack can be set aside
+    blocked: frozenset[tuple[int, int | None]] = (
+        frozenset()
+    )  # (source id, host id) that the hand cannot do now
+    can_ask: bool = False
+
+
+@dataclass(frozen=True)
+class Move:
+    source: int  # stack id
+    to: Floats  # (3,) the host's position, an empty tray place or the spare spot
+    host: int | None  # id of the stack that stands there
+    reason: str
+
+
+@dataclass(frozen=True)
+class Look:
+    reason: str
+
+
+@dataclass(frozen=True)
+class Ask:
+    stack: int
+    reason: str
+
+
+@dataclass(frozen=True)
+class Stop:
+    """No move is worth making: the table is clear, or what is left cannot go on the tray."""
+
+    reason: str
+
+
+Decision = Move | Look | Ask | Stop
+
+
+class Policy(Protocol):
+    def decide(self, view: TableView) -> Decision:
+        """Called after every survey. A move that failed shows only as a view that has not changed."""
+
+
+class Operator(Protocol):
+    def listening(self) -> bool: ...
+
+    def ask(self, stack: StackBelief) -> Contents | None:
+        """What the stack holds, or None when no answer comes in time."""
+
+
+@dataclass(frozen=True)
+class ClearProgress:
+    view: TableView
+    decision: Decision
+    moves: int  # made so far
+    seconds_to_decide: float

@@ -1,0 +1,1 @@
+"""Moving one stack: grasp, carry, release."""

@@ -1,0 +1,52 @@
+"""What the symbolic planner asks of the hand. Positions are metres in the table frame."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+from busser.arrays import Floats
+from busser.glasses import Contents
+
+
+@dataclass(frozen=True)
+class Site:
+    position: Floats  # (3,) centre of the foot
+    contents: Contents  # what stands there; `EMPTY` on a bare table or tray
+
+
+@dataclass(frozen=True)
+class Obstacle:
+    """An upright cylinder that stands on the table."""
+
+    position: Floats  # (2,)
+    radius: float
+    height: float
+    seen: bool = True  # False where something only might be hiding
+
+
+@dataclass(frozen=True)
+class MoveRequest:
+    source: Site
+    destination: Site
+    obstacles: tuple[Obstacle, ...] = ()  # all but the source and the destination
+
+
+@dataclass(frozen=True)
+class HandProgress:
+    step: str  # such as "aligning over the glass"
+    offset: Floats  # (3,) mean of the belief over hand minus target
+    spread: Floats  # (3,) its standard deviation
+    holding: bool
+
+
+HandReport = Callable[[HandProgress], None]
+
+
+class Mover(Protocol):
+    """Both calls block, and raise `SkillError` when they fail."""
+
+    def show_hand(self) -> None:
+        """Bring the hand to where the camera sees it and it hides nothing."""
+
+    def move(self, request: MoveRequest) -> None:
+        """Put the source stack down on the destination, and draw the hand back."""

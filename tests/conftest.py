@@ -1,0 +1,25 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of public test data, which is not ours to ship."""
+    if "BUSSER_DATA" not in os.environ:
+        pytest.skip("BUSSER_DATA does not name the folder of public depth frames and POMDP files")
+    return Path(os.environ["BUSSER_DATA"])
+
+
+@pytest.fixture(scope="session")
+def busser():
+    """Run the installed command."""
+
+    def run(*arguments):
+        command = [Path(sys.executable).with_name("busser"), *map(str, arguments)]
+        return subprocess.run(command, capture_output=True, text=True, timeout=600, check=False)
+
+    return run
