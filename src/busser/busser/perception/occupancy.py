@@ -1,0 +1,141 @@
+"""Which cells of the table are occupied, seen to be free, or unseen."""
+
+import numpy as np
+
+from busser.arrays import Floats, Ints, Mask, compiled
+from busser.perception.cloud import Cloud, pinhole
+from busser.perception.scene import FREE, OCCUPIED, UNSEEN, Occupancy
+from busser.perception.table import ignored
+
+STANDING = 0.025  # m; anything lower, such as a tray, is table
+SIGHT_LEVELS = (0.035, 0.025, 0.015, 0.005)  # m; heights at which a ray through a cell shows it free
+MARGIN = 0.05  # m of grid around the table that is seen
+MOST_CELLS = 600  # along a side, when the bounds are not given
+
+
+def occupancy_grid(
+    cloud: Cloud,
+    table_from_camera: Floats,
+    noise: float,
+    ignore: Mask | None = None,
+    bounds: tuple[float, float, float, float] | None = None,
+    resolution: float = 0.01,
+) -> Occupancy:
+    """The grid over `bounds` (x0, y0, x1, y1), or over the table that is seen.
+
+    `noise` is the plane's. Pixels in `ignore` occupy nothing, but still hide what is behind them.
+    """
+    pose = np.ascontiguousarray(table_from_camera, float)
+    skip = ignored(cloud, ignore)
+    placed = _transform(cloud.surface.points, pose)
+    standing, sunken = max(STANDING, 3 * noise), -max(0.015, 4 * noise)
+    if bounds is None:
+        bounds = _table_bounds(placed[::3, ::3], max(0.005, 2 * noise), resolution)
+    origin = np.array(bounds[:2], float)
+    columns, rows = np.maximum(np.ceil((bounds[2:] - origin) / resolution - 1e-6), 1).astype(int)
+    cells = np.full((rows, columns), UNSEEN, np.int8)
+    heights = _sight_heights(placed, skip)
+    _mark_free(cells, origin, float(resolution), heights, pose, pinhole(cloud.intrinsics), sunken, standing)
+    _mark_occupied(cells, origin, float(resolution), placed, skip, standing)
+    return Occupancy(origin, resolution, cells)
+
+
+def _table_bounds(placed: Floats, tolerance: float, resolution: float) -> tuple[float, float, float, float]:
+    level = np.abs(placed[..., 2]) < tolerance
+    table = placed[1:][level[1:] & level[:-1], :2]  # a wall crosses the plane in one row only
+    if not len(table):
+        return 0.0, 0.0, resolution, resolution
+    middle, reach = table.mean(axis=0), MOST_CELLS * resolution / 2
+    x0, y0 = np.floor(np.maximum(table.min(axis=0) - MARGIN, middle - reach) / resolution).tolist()
+    x1, y1 = np.ceil(np.minimum(table.max(axis=0) + MARGIN, middle + reach) / resolution).tolist()
+    return x0 * resolution, y0 * resolution, x1 * resolution, y1 * resolution
+
+
+@compiled
+def _transform(points: Floats, pose: Floats) -> Floats:
+    placed = np.empty_like(points)
+    for v in range(points.shape[0]):
+        for u in range(points.shape[1]):
+            x, y, z = points[v, u, 0], points[v, u, 1], points[v, u, 2]
+            for axis in range(3):
+                placed[v, u, axis] = pose[axis, 0] * x + pose[axis, 1] * y + pose[axis, 2] * z + pose[axis, 3]
+    return placed
+
+
+@compiled
+def _sight_heights(placed: Floats, ignore: Mask) -> Floats:
+    """The height at which each ray ends: infinite on ignored pixels, NaN in holes larger than a dropout."""
+    h, w = ignore.shape
+    heights = np.empty((h, w), np.float32)
+    for v in range(h):
+        for u in range(w):
+            height = np.inf if ignore[v, u] else placed[v, u, 2]
+            if np.isnan(height):
+                highest, valid = -np.inf, 0
+                for i in range(max(v - 1, 0), min(v + 2, h)):
+                    for j in range(max(u - 1, 0), min(u + 2, w)):
+                        if not np.isnan(placed[i, j, 2]):
+                            highest, valid = max(highest, placed[i, j, 2]), valid + 1
+                if valid >= 4:
+                    height = highest
+            heights[v, u] = height
+    return heights
+
+
+@compiled
+def _height_towards(
+    heights: Floats, pose: Floats, camera: tuple[float, float, float, float], x: float, y: float, z: float
+) -> float:
+    """Where the ray through a point of the table frame ends; NaN when out of view."""
+    x, y, z = x - pose[0, 3], y - pose[1, 3], z - pose[2, 3]
+    depth = pose[0, 2] * x + pose[1, 2] * y + pose[2, 2] * z
+    u = camera[0] * (pose[0, 0] * x + pose[1, 0] * y + pose[2, 0] * z) / depth + camera[2] + 0.5
+    v = camera[1] * (pose[0, 1] * x + pose[1, 1] * y + pose[2, 1] * z) / depth + camera[3] + 0.5
+    if depth > 0 and 0 <= v < heights.shape[0] and 0 <= u < heights.shape[1]:
+        return heights[int(v), int(u)]
+    return np.nan
+
+
+@compiled
+def _mark_free(
+    cells: Ints,
+    origin: Floats,
+    resolution: float,
+    heights: Floats,
+    pose: Floats,
+    camera: tuple[float, float, float, float],
+    sunken: float,
+    standing: float,
+) -> None:
+    for row in range(cells.shape[0]):
+        for column in range(cells.shape[1]):
+            x, y = origin[0] + (column + 0.5) * resolution, origin[1] + (row + 0.5) * resolution
+            if not _height_towards(heights, pose, camera, x, y, 0.0) > sunken:
+                continue  # a hole, out of view, or past the edge
+            for level in SIGHT_LEVELS:
+                if sunken < _height_towards(heights, pose, camera, x, y, level) < min(level, standing):
+                    cells[row, column] = FREE
+                    break
+
+
+@compiled
+def _mark_occupied(
+    cells: Ints, origin: Floats, resolution: float, placed: Floats, ignore: Mask, standing: float
+) -> None:
+    h, w = ignore.shape
+    for v in range(h):
+        for u in range(w):
+            if not placed[v, u, 2] > standing or ignore[v, u]:
+                continue
+            column, row = (
+                (placed[v, u, 0] - origin[0]) / resolution,
+                (placed[v, u, 1] - origin[1]) / resolution,
+            )
+            if not (0 <= row < cells.shape[0] and 0 <= column < cells.shape[1]):
+                continue
+            company = 0  # noise lifts single pixels; a thing lifts their neighbours too
+            for i in range(max(v - 1, 0), min(v + 2, h)):
+                for j in range(max(u - 1, 0), min(u + 2, w)):
+                    company += int(placed[i, j, 2] > standing and not ignore[i, j])
+            if company >= 4:
+                cells[int(row), int(column)] = OCCUPIED
