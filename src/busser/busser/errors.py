@@ -23,6 +23,12 @@ class Failure(IntEnum):
     HAND_FULL = 11
     NO_PROGRESS = 12
     INVALID_GOAL = 13
+    SCALE_SILENT = 14
+    SCALE_OVERLOADED = 15
+    RECEIVER_MOVED = 16
+    NO_FLOW = 17
+    SERVO_FAULT = 18
+    NOT_ENOUGH_LIQUID = 19
 
     @property
     def words(self) -> str:

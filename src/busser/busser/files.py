@@ -83,6 +83,12 @@ def load_yaml(path: Path, model: type[_Model]) -> _Model:
         raise InputError(f"{path}:{_line_of(root, keys)}: {cause}") from error
 
 
+def fault_at(path: Path, keys: tuple[int | str, ...], cause: str) -> InputError:
+    """The error for a value that `load_yaml` accepted but that clashes with something else."""
+    line = _line_of(yaml.compose(read_bytes(path, MAX_YAML_BYTES), yaml.SafeLoader), keys)
+    return InputError(f"{path}:{line}: {'.'.join(map(str, keys))}: {cause}")
+
+
 def explain(error: ValidationError, model: type[BaseModel]) -> tuple[tuple[int | str, ...], str]:
     """The keys that lead to the most telling fault, and that fault in words."""
     fault = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")

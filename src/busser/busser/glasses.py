@@ -14,6 +14,17 @@ class Contents(NamedTuple):
     big: int = 0
     small: int = 0
 
+    @classmethod
+    def parse(cls, text: str, most: int = MAX_STACK + 1) -> "Contents":
+        """Read `BBS` or `b b s`."""
+        letters = "".join(text.upper().split())
+        contents = cls(letters.count("B"), letters.count("S"))
+        if letters != str(contents) or not 1 <= contents.total <= most:
+            raise ValueError(
+                f"expected 1 to {most} of B (big) and S (small), bottom first, with no B after an S"
+            )
+        return contents
+
     @property
     def total(self) -> int:
         return self.big + self.small

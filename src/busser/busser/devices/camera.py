@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from typing import Protocol
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from busser.arrays import Floats
 
 
@@ -17,6 +20,11 @@ class Intrinsics:
     cx: float
     cy: float
     distortion: tuple[float, ...] = ()  # ROS order: k1 k2 p1 p2 k3 [k4 k5 k6]
+
+    def directions(self, u: ArrayLike, v: ArrayLike) -> Floats:
+        """(..., 3) unit vectors through pixels, leaving distortion aside."""
+        x, y = (np.asarray(u) - self.cx) / self.fx, (np.asarray(v) - self.cy) / self.fy
+        return np.stack((x, y, np.ones_like(x)), axis=-1) / np.sqrt(1 + x * x + y * y)[..., None]
 
 
 @dataclass(frozen=True)

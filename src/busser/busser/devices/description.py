@@ -1,0 +1,93 @@
+"""An arm as data. Kinematics, the simulator's model and the camera's model all come from this."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from busser.arrays import Floats
+
+Vector = tuple[float, float, float]
+
+
+class Box(NamedTuple):
+    centre: Vector
+    half: Vector
+
+
+@dataclass(frozen=True)
+class Joint:
+    """A revolute joint and the link that it turns. Its origin is not rotated."""
+
+    name: str
+    offset: Vector  # m from the previous joint
+    axis: Vector
+    limits: tuple[float, float]  # rad
+    effort: float  # N·m
+    mass: float  # kg
+    boxes: tuple[Box, ...]
+
+
+@dataclass(frozen=True)
+class Gripper:
+    """Two fingers that point along the last link's x and close along its y. Lengths are m."""
+
+    joint: str
+    palm: float  # x of the fingers' roots
+    tip: float  # x of their ends
+    inset: float  # how far a finger's inner face lies inside its joint's origin
+    travel: tuple[float, float]  # of the joint
+    thickness: float
+    width: float
+    effort: float  # N a finger
+
+    @property
+    def length(self) -> float:
+        return self.tip - self.palm
+
+    def finger(self, side: int, gap: float) -> Box:
+        """The left (+1) or right (-1) finger, in the last link's frame."""
+        return Box(
+            ((self.palm + self.tip) / 2, side * (gap + self.thickness) / 2, 0.0),
+            (self.length / 2, self.thickness / 2, self.width / 2),
+        )
+
+
+@dataclass(frozen=True)
+class ArmDescription:
+    base: Box
+    joints: tuple[Joint, ...]
+    gripper: Gripper
+    rest: tuple[float, ...]  # rad; safe with the torque off
+    ready: tuple[float, ...]  # rad; elbow up and hand down, the posture that all plans keep to
+
+    @property
+    def joint_names(self) -> tuple[str, ...]:
+        return tuple(joint.name for joint in self.joints)
+
+    @property
+    def finger_joint(self) -> str:
+        return self.gripper.joint
+
+    @cached_property
+    def lower(self) -> Floats:
+        return np.array([joint.limits[0] for joint in self.joints])
+
+    @cached_property
+    def upper(self) -> Floats:
+        return np.array([joint.limits[1] for joint in self.joints])
+
+    @property
+    def min_gap(self) -> float:
+        return self.finger_to_gap(self.gripper.travel[0])
+
+    @property
+    def max_gap(self) -> float:
+        return self.finger_to_gap(self.gripper.travel[1])
+
+    def finger_to_gap(self, position: float) -> float:
+        return 2 * (position - self.gripper.inset)
+
+    def gap_to_finger(self, gap: float) -> float:
+        return gap / 2 + self.gripper.inset

@@ -1,0 +1,97 @@
+"""The `Arm` protocol over MuJoCo, with errors that its own encoders do not see."""
+
+import mujoco
+import numpy as np
+
+from busser.arrays import Floats
+from busser.devices.arm import ArmState, Trajectory
+from busser.devices.description import ArmDescription
+from busser.devices.kinematics import Kinematics, hand_down
+from busser.errors import Failure, SkillError
+
+_TICK = 2 * np.pi / 4096  # rad
+_BACKLASH = np.radians(0.2)  # from one flank of the gears to the other
+_AT_REST = 0.01  # rad/s
+_FINGERS_AT_REST = 0.002  # m/s
+_BLOCKED = 0.25  # rad behind the setpoint
+_SETTLING = 1.5  # s allowed after a motion's end
+
+
+def draw_zero_errors(arm: ArmDescription, error: float, rng: np.random.Generator) -> Floats:
+    """Joint zero errors, rad, that put the hand `error` metres off, on average over the table."""
+    kinematics = Kinematics(arm)
+    spots = [(x, y, 0.08) for x in (0.25, 0.4) for y in (-0.2, 0.0, 0.2)]
+    postures = kinematics.track(np.array([hand_down(np.array(at), 0.0) for at in spots]), np.array(arm.ready))
+    assert postures is not None
+    errors = rng.normal(0, 0.005, len(arm.joints))
+    misses = [kinematics.hand(q + errors)[:3, 3] - kinematics.hand(q)[:3, 3] for q in postures]
+    return errors * error / np.linalg.norm(misses, axis=1).mean()
+
+
+class SimulatedArm:
+    def __init__(self, arm: ArmDescription, data: mujoco.MjData, zero_errors: Floats) -> None:
+        self._arm, self._data, self._zero_errors = arm, data, zero_errors
+        self._count = len(arm.joints)
+        self._setpoint = np.array(arm.rest)
+        self._slack = np.zeros(self._count)  # where each link lies within its backlash
+        self._trajectory: Trajectory | None = None
+        self._started = self._gripped = -np.inf
+        start = np.append(self._setpoint + zero_errors, [arm.gripper.travel[1]] * 2)
+        data.qpos[: len(start)] = data.ctrl[:] = data.act[:] = start
+
+    def state(self) -> ArmState:
+        ticks = np.round((self._data.qpos[: self._count] - self._zero_errors - self._slack) / _TICK)
+        return ArmState(self._data.time, ticks * _TICK, self._arm.finger_to_gap(self._data.qpos[self._count]))
+
+    def follow(self, trajectory: Trajectory) -> None:
+        later = trajectory.times > 0
+        self._trajectory = Trajectory(
+            np.append(0.0, trajectory.times[later]), np.vstack((self._setpoint, trajectory.joints[later]))
+        )
+        self._started = self._data.time
+
+    def grip(self, gap: float) -> None:
+        self._data.ctrl[self._count :] = np.clip(self._arm.gap_to_finger(gap), *self._arm.gripper.travel)
+        self._gripped = self._data.time
+
+    def busy(self) -> bool:
+        return self.moving() or self.gripping()
+
+    def moving(self) -> bool:
+        if self._trajectory is None:
+            return False
+        lag = np.abs(self.state().joints - self._setpoint)
+        overtime = self._data.time - self._started - self._trajectory.times[-1]
+        if lag.max() > (_BLOCKED if overtime < _SETTLING else 8 * _TICK):
+            self.halt()
+            raise SkillError(Failure.ARM_FAULT, f"{self._arm.joint_names[np.argmax(lag)]} is blocked")
+        settled = np.abs(self._data.qvel[: self._count]).max() < _AT_REST and lag.max() < 8 * _TICK
+        if overtime >= _SETTLING or (overtime >= 0 and settled):
+            self._trajectory = None
+        return self._trajectory is not None
+
+    def gripping(self) -> bool:
+        elapsed = self._data.time - self._gripped
+        return elapsed < 0.05 or (
+            elapsed < _SETTLING and abs(self._data.qvel[self._count]) > _FINGERS_AT_REST
+        )
+
+    def halt(self) -> None:
+        if self._trajectory is not None:
+            self._trajectory = None
+            self._setpoint = self.state().joints
+            self._command(self._setpoint)
+
+    def drive(self) -> None:
+        """Send the servos their setpoints for this instant."""
+        if self._trajectory is not None:
+            times, joints = self._trajectory.times, self._trajectory.joints
+            index, share = divmod(np.interp(self._data.time - self._started, times, np.arange(len(times))), 1)
+            before, after = joints[int(index)], joints[min(int(index) + 1, len(times) - 1)]
+            self._command(before + share * (after - before))
+
+    def _command(self, setpoint: Floats) -> None:
+        setpoint = np.clip(setpoint, self._arm.lower, self._arm.upper)
+        self._slack = np.clip(self._slack - (setpoint - self._setpoint), -_BACKLASH / 2, _BACKLASH / 2)
+        self._setpoint = setpoint
+        self._data.ctrl[: self._count] = setpoint + self._zero_errors + self._slack

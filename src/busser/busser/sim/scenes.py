@@ -1,0 +1,96 @@
+"""Scenes from a seed or from a file."""
+
+from itertools import product
+from math import dist, hypot
+from pathlib import Path
+
+import numpy as np
+
+from busser.config import Config
+from busser.files import fault_at, load_yaml
+from busser.glasses import MAX_STACK, Contents
+from busser.sim.spec import SceneSpec, StackSpec, TraySpec, first_clash, tray_margin
+
+_SPACING = 0.10  # m between centres, which lets an open finger pass
+_REACH = (0.24, 0.48)  # m from the base
+_AREA = ((0.2, -0.27), (0.48, 0.27))  # in view whatever the camera's error
+_NESTED = 0.3  # chance that a glass starts inside an earlier one
+_SHADOWED = 0.5  # chance that a stack is put straight behind an earlier one
+
+
+def load_scene(path: Path, config: Config) -> SceneSpec:
+    spec = load_yaml(path, SceneSpec)
+    if clash := first_clash(spec, config):
+        raise fault_at(path, ("stacks", clash[0]), clash[1])
+    return spec
+
+
+def random_scene(seed: int, config: Config, glasses: tuple[int, int] = (2, 7)) -> SceneSpec:
+    """Between `glasses[0]` and `glasses[1]` glasses that can all be cleared, with errors to match the arm's."""
+    rng = np.random.default_rng(seed)
+    count = min(int(rng.integers(glasses[0], glasses[1] + 1)), MAX_STACK * config.tray.places)
+    tray = TraySpec(
+        at=(rng.uniform(0.21, 0.25), rng.uniform(0.15, 0.18)), yaw=np.pi / 2 + rng.uniform(-0.15, 0.15)
+    )
+    while True:
+        stacks = _nest(rng, count)
+        spots = _scatter(rng, len(stacks), tray, config) if _clearable(stacks, config.tray.places) else None
+        if spots:
+            break
+    stacks.sort(key=lambda stack: -stack.total)  # the tall ones come first, so that they do the hiding
+    return SceneSpec(
+        seed=seed,
+        stacks=tuple(StackSpec(at=at, glasses=str(stack)) for at, stack in zip(spots, stacks, strict=True)),
+        tray=tray,
+        table_height=rng.uniform(-0.03, 0.0),
+        arm_error=rng.uniform(0.005, 0.008),
+        camera_shift=rng.uniform(0.015, 0.030),
+        camera_turn=rng.uniform(2.5, 5.0),
+    )
+
+
+def _nest(rng: np.random.Generator, count: int) -> list[Contents]:
+    stacks: list[Contents] = []
+    for big in rng.integers(2, size=count).tolist():
+        glass = Contents(big, 1 - big)
+        hosts = [index for index, stack in enumerate(stacks) if glass.fits_into(stack) and stack.total < 3]
+        if hosts and rng.random() < _NESTED:
+            host = rng.choice(hosts)
+            stacks[host] = glass.joined(stacks[host])
+        else:
+            stacks.append(glass)
+    return stacks
+
+
+def _clearable(stacks: list[Contents], places: int) -> bool:
+    """Whether some sharing-out leaves no place with over four glasses, or two stacks of mixed sizes."""
+    for choice in product(range(places), repeat=len(stacks)):
+        groups = [[s for s, at in zip(stacks, choice, strict=True) if at == place] for place in range(places)]
+        if all(
+            sum(s.total for s in group) <= MAX_STACK and sum(all(s) for s in group) <= 1 for group in groups
+        ):
+            return True
+    return False
+
+
+def _scatter(
+    rng: np.random.Generator, count: int, tray: TraySpec, config: Config
+) -> list[tuple[float, float]] | None:
+    spots: list[tuple[float, float]] = []
+    for _ in range(300):
+        at = rng.uniform(*_AREA)
+        if spots and rng.random() < _SHADOWED:
+            front = np.array(spots[rng.integers(len(spots))])
+            away = front - config.camera.position[:2]
+            at = front + away / np.linalg.norm(away) * rng.uniform(_SPACING, 0.13) + rng.normal(0, 0.008, 2)
+        spot = (float(at[0]), float(at[1]))
+        if (
+            np.all((at >= _AREA[0]) & (at <= _AREA[1]))
+            and _REACH[0] < hypot(*spot) < _REACH[1]
+            and tray_margin(spot, tray, config) > 0.05
+            and all(dist(spot, other) >= _SPACING for other in spots)
+        ):
+            spots.append(spot)
+            if len(spots) == count:
+                return spots
+    return None
