@@ -1,1 +1,8 @@
 """Discrete POMDPs: models, files, the solver and belief filters."""
+
+from busser.pomdp.cache import solve_cached
+from busser.pomdp.model import Model, update_belief
+from busser.pomdp.policy import Policy, Progress, Solution
+from busser.pomdp.solver import solve
+
+__all__ = ["Model", "Policy", "Progress", "Solution", "solve", "solve_cached", "update_belief"]

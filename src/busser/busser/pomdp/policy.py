@@ -1,0 +1,59 @@
+"""What solving gives: bounds, and a policy that acts on any belief."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from busser.arrays import Floats, Ints
+from busser.errors import InputError
+from busser.pomdp.lower import ACTION, Vectors, action_values, matrix
+from busser.pomdp.model import Model
+from busser.pomdp.problem import Problem, place, states_on, successor_buffers
+
+
+class Policy:
+    """Looks one step ahead onto a set of α-vectors. With a horizon, `step` counts the actions taken."""
+
+    def __init__(self, model: Model, problem: Problem, vectors: Vectors) -> None:
+        self.model = model
+        self.problem = problem
+        self.vectors = vectors
+
+    def action_values(self, belief: ArrayLike, step: int = 0) -> Floats:
+        """(A,) a lower bound on the value of taking each action and acting well afterwards."""
+        problem = self.problem
+        if problem.horizon and not 0 <= step < problem.horizon:
+            raise InputError(f"step: expected 0 to {problem.horizon - 1}, found {step}")
+        group, member, weight = place(problem, self.model.as_belief(belief))
+        shelf = group + (step * (len(problem.group_first) - 1) if problem.horizon else 0)
+        return action_values(problem, self.vectors, shelf, member, weight, successor_buffers(problem))
+
+    def action(self, belief: ArrayLike, step: int = 0) -> int:
+        return int(np.argmax(self.action_values(belief, step)))
+
+    def value(self, belief: ArrayLike, step: int = 0) -> float:
+        """A lower bound on the optimal value."""
+        return float(self.action_values(belief, step).max())
+
+    def alpha_vectors(self) -> Iterator[tuple[int, Ints, Floats]]:
+        """The first step's vectors, each as its action, the states that it covers and its values there."""
+        for shelf in range(len(self.problem.group_first) - 1):
+            states = states_on(self.problem, shelf)
+            for column in matrix(self.vectors, shelf).T:
+                yield int(column[ACTION]), states, column[:ACTION]
+
+
+@dataclass(frozen=True)
+class Progress:
+    lower: float  # bounds on the optimal expected reward from the model's start
+    upper: float
+    seconds: float
+    trials: int
+
+
+@dataclass(frozen=True)
+class Solution(Progress):
+    stopped_by: str  # precision, timeout, max_trials, cancelled or memory
+    policy: Policy

@@ -1,0 +1,132 @@
+"""The anytime offline solver."""
+
+import math
+import time
+from collections.abc import Callable, Iterable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from busser.arrays import Floats
+from busser.errors import InputError
+from busser.pomdp.backup import FULL, MAX_COLUMNS, POOL_END, Scratch
+from busser.pomdp.initial import initial_bounds
+from busser.pomdp.lower import ACTION, TOTAL, USED, Vectors, matrix, pack
+from busser.pomdp.model import Model
+from busser.pomdp.policy import Policy, Progress, Solution
+from busser.pomdp.problem import Problem, flatten, place, states_on, successor_buffers
+from busser.pomdp.search import TRIAL, Search, advance, bounds_at
+from busser.pomdp.upper import NODE, empty_beliefs, visit
+
+MAX_HORIZON = 10_000
+MAX_DEPTH = 2000  # of a trial without a horizon
+WORK_BETWEEN_CHECKS = 5_000_000
+SECONDS_BETWEEN_REPORTS = 0.1
+
+
+def solve(
+    model: Model,
+    *,
+    precision: float = 1e-3,
+    timeout: float | None = None,
+    horizon: int | None = None,
+    max_trials: int | None = None,
+    beliefs: Iterable[ArrayLike] | None = None,
+    megabytes: int = 1024,
+    cancelled: Callable[[], bool] = lambda: False,
+    progress: Callable[[Progress], None] | None = None,
+) -> Solution:
+    """Narrow sound bounds on the optimal value until they are within `precision`, or a budget is spent.
+
+    timeout: seconds. Without it the result depends on the arguments alone.
+    horizon: the number of actions, or None for no end, which needs a discount below 1.
+    max_trials: a budget that does not depend on the machine.
+    beliefs: (k, S), more beliefs to be good at. They and the start take turns as the root of a trial.
+    megabytes: the most that the bounds may fill.
+    """
+    _check(model, precision, timeout, horizon, max_trials, megabytes)
+    starts = [
+        model.start,
+        *(model.as_belief(each, "beliefs") for each in (() if beliefs is None else beliefs)),
+    ]
+    began, allowed = time.perf_counter(), timeout or math.inf
+
+    def seconds() -> float:
+        return time.perf_counter() - began
+
+    problem = flatten(model, horizon)
+    cells = megabytes << 17  # of 8 bytes: half for the vectors, a quarter each for nodes and their entries
+    first_cells = (
+        (problem.horizon + 1) * model.n_actions * (len(problem.members) + 3 * len(problem.group_first))
+    )
+    nodes = cells // 4 // (NODE.itemsize // 8 + 1 + model.n_actions)
+    if first_cells > cells // 4 or len(starts) * model.n_states > cells // 16 or len(starts) > nodes // 2:
+        raise InputError(f"the model, at this horizon, is too large for {megabytes} MB")
+    blind, informed = initial_bounds(problem, precision, lambda: seconds() > allowed / 3 or cancelled())
+    vectors, pool_end = _first_vectors(problem, blind, cells // 2)
+    visited = empty_beliefs(problem, informed, nodes, min(cells // 8, 2**31 - 1))
+    roots = np.array([visit(problem, visited, *place(problem, start)) for start in starts])
+    search = Search(np.zeros(1, TRIAL), np.zeros(horizon or MAX_DEPTH, np.int64), roots, float(precision))
+    successors, scratch = successor_buffers(problem), _scratch(model)
+    scratch.tally[POOL_END] = pool_end
+
+    def report() -> Progress:
+        lower, upper = bounds_at(problem, vectors, visited, roots[0], scratch)
+        return Progress(min(lower, upper), upper, seconds(), int(search.trial["done"][0]))
+
+    stopped_by, reported = "", -math.inf
+    trials = 2**62 if max_trials is None else max_trials
+    while not stopped_by:
+        if not advance(problem, vectors, visited, search, successors, scratch, WORK_BETWEEN_CHECKS, trials):
+            spent = "memory" if scratch.tally[FULL] else "max_trials"
+            stopped_by = "precision" if search.trial["converged"][0] else spent
+        elif cancelled():
+            stopped_by = "cancelled"
+        elif seconds() >= allowed:
+            stopped_by = "timeout"
+        elif progress and seconds() >= reported + SECONDS_BETWEEN_REPORTS:
+            progress(report())
+            reported = seconds()
+
+    kept = [matrix(vectors, shelf)[:, :filled].ravel() for shelf, filled in enumerate(vectors.filled)]
+    policy = Policy(model, problem, pack(problem, np.concatenate(kept), vectors.filled))
+    last = report()
+    return Solution(last.lower, last.upper, last.seconds, last.trials, stopped_by, policy)
+
+
+def _check(
+    model: Model,
+    precision: float,
+    timeout: float | None,
+    horizon: int | None,
+    trials: int | None,
+    megabytes: int,
+) -> None:
+    for name, value in (("precision", precision), ("timeout", timeout), ("megabytes", megabytes)):
+        if value is not None and not 0 < value < math.inf:
+            raise InputError(f"{name}: expected a positive number, found {value}")
+    if trials is not None and trials < 0:
+        raise InputError(f"max_trials: expected 0 or more, found {trials}")
+    if horizon is not None and not 1 <= horizon <= MAX_HORIZON:
+        raise InputError(f"horizon: expected 1 to {MAX_HORIZON}, found {horizon}")
+    if horizon is None and model.discount == 1:
+        raise InputError("a discount of 1 needs a horizon")
+
+
+def _first_vectors(problem: Problem, blind: Floats, cells: int) -> tuple[Vectors, int]:
+    """A vector for each action on every shelf, and the number of cells that they fill."""
+    actions, groups = blind.shape[2], len(problem.group_first) - 1
+    vectors = pack(problem, np.empty(cells), np.full(len(blind) * groups, actions))
+    for shelf in range(len(vectors.first)):
+        table = matrix(vectors, shelf)
+        table[:ACTION] = blind[shelf // groups, states_on(problem, shelf)]
+        table[ACTION], table[TOTAL], table[USED] = np.arange(actions), table[:ACTION].sum(axis=0), 0
+        vectors.broadest[shelf] = table[TOTAL].argmax()
+    return vectors, int(vectors.rows.sum()) * actions
+
+
+def _scratch(model: Model) -> Scratch:
+    columns, column_after = np.zeros((2, model.n_observations), np.int64)
+    lowers, uppers = np.zeros((2, model.n_observations))
+    scores = np.empty(max(MAX_COLUMNS, model.n_actions))
+    return Scratch(np.zeros(3, np.int64), scores, columns, lowers, uppers, column_after)
