@@ -1,0 +1,1 @@
+"""Pouring a set amount from a cup on one joint into a glass on a scale."""

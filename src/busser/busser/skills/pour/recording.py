@@ -1,0 +1,60 @@
+"""A pour kept as a JSON file that `busser train` can learn from."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field, ValidationError, model_validator
+
+from busser.errors import InputError
+from busser.files import Strict, read_bytes, write_atomically
+from busser.skills.pour.request import PourRequest, PourResult, Trace
+
+MAX_BYTES = 8 << 20
+
+
+class Recording(Strict):
+    version: Literal[1]
+    request: PourRequest
+    poured_ml: float
+    failure: str | None
+    seconds: list[Annotated[float, Field(ge=0, le=3600)]]
+    angle: list[Annotated[float, Field(ge=-7, le=7)]]  # rad
+    grams: list[Annotated[float, Field(ge=-1e6, le=1e6)]]
+
+    @model_validator(mode="after")
+    def _is_a_trace(self) -> "Recording":
+        if not len(self.seconds) == len(self.angle) == len(self.grams):
+            raise ValueError("seconds, angle and grams must be equally long")
+        if np.any(np.diff(self.seconds) < 0):
+            raise ValueError("seconds must not run backwards")
+        return self
+
+    @property
+    def trace(self) -> Trace:
+        return Trace(np.array(self.seconds), np.array(self.angle), np.array(self.grams))
+
+
+def save_recording(path: Path, request: PourRequest, result: PourResult) -> None:
+    recording = Recording(
+        version=1,
+        request=request,
+        poured_ml=result.poured_ml,
+        failure=result.failure.words if result.failure else None,
+        seconds=result.trace.seconds.round(4).tolist(),
+        angle=result.trace.angle.round(5).tolist(),
+        grams=result.trace.grams.round(3).tolist(),
+    )
+    write_atomically(path, recording.model_dump_json().encode() + b"\n")
+
+
+def load_recording(path: Path) -> Recording:
+    text = read_bytes(path, MAX_BYTES).decode("utf-8-sig", "replace")
+    try:
+        return Recording.model_validate_json(text)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        cause = f"{'.'.join(map(str, fault['loc']))}: {fault['msg'].removeprefix('Value error, ')}"
+        raise InputError(f"{path}: not a recorded pour: {cause.removeprefix(': ')}") from error
+    except InputError as error:
+        raise InputError(f"{path}: request: {error}") from error
