@@ -1,5 +1,6 @@
 """Time as a skill sees it: the robot's own, or a simulator's."""
 
+import time
 from typing import Protocol
 
 
@@ -9,3 +10,13 @@ class Clock(Protocol):
 
     def sleep(self, seconds: float) -> None:
         """Let about `seconds` pass. It returns promptly even while a simulator is paused."""
+
+
+class SteadyClock:
+    """Real time, which a change of the system's date does not disturb."""
+
+    def now(self) -> float:
+        return time.monotonic()
+
+    def sleep(self, seconds: float) -> None:
+        time.sleep(max(seconds, 0.0))

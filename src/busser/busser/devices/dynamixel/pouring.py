@@ -1,0 +1,193 @@
+"""The `Servo` of the one-servo pouring rig."""
+
+import logging
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from busser.config import parameter
+from busser.devices.clock import Clock
+from busser.devices.dynamixel.bus import BAUDS, BusError, RefusedError, Register, find_bus
+from busser.devices.dynamixel.modes import Motor, enter_position_control
+from busser.devices.dynamixel.tables import MX, TICK, TURN, X_WATCHDOG
+from busser.devices.ports import open_port
+from busser.devices.servo import ServoState
+from busser.errors import Failure, SkillError
+from busser.files import Strict
+
+TRAVEL = math.radians(89)  # the least that must be free; a straight cup is all but empty there
+LEAD_TIME = 0.2  # s of motion by which a goal may lead the cup
+SHORTEST_LEAD = math.radians(4)  # more than a loaded servo sags
+WATCHDOG = 25  # 0.5 s
+NEAR = math.radians(1.5)
+STALL_ERROR = math.radians(3)
+STALL_TIME = 0.7  # s
+CLOSING_SPEED = 1.5  # rad/s
+SLOW_ADAPTER = 0.005  # s a round trip; three have to fit in a tick
+
+_log = logging.getLogger(__name__)
+
+
+class ServoSettings(Strict):
+    """The Dynamixel that tips the cup. The fields are `open_servo`'s."""
+
+    port: str = parameter(..., "Serial port of the servo's adapter", min_length=1)
+    id: int = parameter(1, "The servo's ID", ge=0, le=252)
+    baud: int = parameter(0, "0 finds it by ping", "bit/s", ge=0, le=4_500_000)
+    reverse: bool = parameter(False, "Negative rotation tips the cup")
+
+
+class PouringServo:
+    """Takes hold of the cup where it stands, and calls that upright.
+
+    A goal that tips the cup leads it by `LEAD_TIME` at most, so `move_to` has to be repeated and
+    a dead host leaves nothing turning. After a fault the cup can only go back; after lost torque,
+    nothing more is written.
+    """
+
+    def __init__(self, motor: Motor, clock: Clock, reverse: bool) -> None:
+        self._motor = motor
+        self._table = table = motor.table
+        self._clock = clock
+        self._tick = -TICK if reverse else TICK
+        if alarm := motor.bus.alarm(motor.id):
+            raise BusError(f"it reports {alarm}; remove the cause, then switch it off and on")
+        self._limits = enter_position_control(motor)
+        self._armed = self._limits.watchdog and motor.offer({X_WATCHDOG: 0})
+        self._upright = self._take_hold()
+        self._armed = self._armed and motor.offer({X_WATCHDOG: WATCHDOG})
+        # A goal can switch torque back on after a power dip. The LED then stays dark, and tells.
+        lit = motor.offer({table.led: 1})
+        self._pulse = Register(table.torque.address, 2) if lit else table.torque
+        self._healthy_pulse = motor.read(self._pulse)
+        self._pulse_period = 0.008 if table is MX else 0.1  # s; what fits in a tick at 57600 baud
+        self._pulse_stamp = clock.now()
+        self._state = self._last_motion = ServoState(clock.now(), 0.0)
+        self._goal = 0.0  # rad
+        self._fault = ""
+        self._limp = False
+
+    def state(self) -> ServoState:
+        with self._reporting():
+            angle = (self._motor.read(self._table.position) - self._upright) * self._tick
+            self._state = ServoState(self._clock.now(), angle)
+            self._check_health()
+            self._check_motion()
+        return self._state
+
+    def move_to(self, angle: float, speed: float) -> None:
+        if self._clock.now() - self._state.stamp > LEAD_TIME:
+            self.state()
+        with self._reporting():
+            self._check_health()
+            if self._limp or (self._fault and angle > max(self._state.angle, NEAR)):
+                raise BusError(self._fault)
+            if not (math.isfinite(angle) and math.isfinite(speed)):
+                raise BusError(f"cannot turn to {angle} rad at {speed} rad/s")
+            lead = max(speed * LEAD_TIME, SHORTEST_LEAD)
+            self._send(min(angle, max(self._state.angle + lead, 0.0)), speed)
+
+    def close(self) -> None:
+        """Leave the cup held, and upright or on its way there."""
+        for _ in range(2):  # a fault that shows only now is raised once
+            with suppress(SkillError):
+                self.move_to(0.0, CLOSING_SPEED)
+                break
+        with suppress(BusError):
+            if self._armed:
+                self._motor.offer({X_WATCHDOG: 0})
+            self._motor.offer({self._table.led: 0})
+
+    def _take_hold(self) -> int:
+        motor, table, limits = self._motor, self._table, self._limits
+        position = motor.read(table.position)
+        if not motor.read(table.torque):
+            position = position % TURN if limits.one_turn else position
+        elif abs((goal := motor.read(table.goal)) - position) * TICK < NEAR:
+            position = goal  # or the sag would add up from pour to pour
+        if not limits.lowest <= position <= limits.highest:
+            raise BusError(f"it stands at {position}, outside its limits {limits.lowest} to {limits.highest}")
+        travel = ((limits.highest if self._tick > 0 else limits.lowest) - position) * self._tick
+        if travel < TRAVEL:
+            raise BusError(
+                f"it stands at {position} of {limits.lowest} to {limits.highest}, so the cup could tip only "
+                f"{math.degrees(travel):.0f}°; mount the cup upright near 2048, or set multi-turn mode"
+            )
+        motor.write({table.goal: position, table.speed: 1})
+        motor.write({table.torque: 1})
+        return position
+
+    def _send(self, angle: float, speed: float) -> None:
+        limits, table = self._limits, self._table
+        ticks = min(max(self._upright + round(angle / self._tick), limits.lowest), limits.highest)
+        steps = min(max(round(speed / table.speed_unit), 1), limits.fastest)
+        goal = {table.goal: ticks, table.speed: steps}
+        try:
+            self._motor.write(goal)
+        except RefusedError:
+            if not self._armed or self._motor.read(X_WATCHDOG) != -1:
+                raise
+            self._motor.write({X_WATCHDOG: 0})
+            self._motor.write({X_WATCHDOG: WATCHDOG})
+            if abs(self._goal) > NEAR and not self._fault:  # a trip at rest between pours is no fault
+                raise BusError("its watchdog tripped: commands stopped reaching it") from None
+            self._motor.write(goal)
+        self._goal = (ticks - self._upright) * self._tick
+
+    def _check_health(self) -> None:
+        if self._limp:
+            return
+        if self._clock.now() - self._pulse_stamp >= self._pulse_period:
+            self._limp = self._motor.read(self._pulse) != self._healthy_pulse
+            self._pulse_stamp = self._clock.now()
+        if self._limp:
+            alarm = self._motor.bus.alarm(self._motor.id)
+            cause = f"it reports {alarm}" if alarm else "did its power dip?"
+            self._fault = f"torque was lost, so stand the cup upright by hand; {cause}"
+            raise BusError(self._fault)
+        if not self._fault and (alarm := self._motor.bus.alarm(self._motor.id)):
+            raise BusError(f"it reports {alarm}")
+
+    def _check_motion(self) -> None:
+        now, since = self._state, self._last_motion
+        if abs(self._goal - now.angle) < STALL_ERROR or abs(now.angle - since.angle) > 2.5 * TICK:
+            self._last_motion = now
+        elif now.stamp - since.stamp > STALL_TIME and not self._fault:
+            raise BusError(f"it does not turn from {math.degrees(now.angle):.0f}°; is the cup caught?")
+
+    @contextmanager
+    def _reporting(self) -> Iterator[None]:
+        try:
+            yield
+        except BusError as error:
+            self._fault = self._fault or str(error)
+            raise SkillError(Failure.SERVO_FAULT, f"{self._motor.bus.port.name}: {error}") from error
+
+
+@contextmanager
+def open_servo(
+    port: str, clock: Clock, *, id: int = 1, baud: int | None = None, reverse: bool = False
+) -> Iterator[PouringServo]:
+    """Find the servo's baud, protocol and model, and hold the cup. Opening moves nothing.
+
+    Raises `InputError` for a port that cannot be opened, and `SkillError` for a servo that cannot be used.
+    """
+    with open_port(port, baud or BAUDS[0]) as opened:
+        try:
+            bus = find_bus(opened, id, (baud,) if baud else BAUDS)
+            if (latency := bus.latency(id)) > SLOW_ADAPTER:
+                _log.warning(
+                    "%s: replies come %.0f ms late, too slow for 60 Hz; set the adapter's latency timer: "
+                    "echo 1 | sudo tee /sys/bus/usb-serial/devices/%s/latency_timer",
+                    port,
+                    1000 * latency,
+                    Path(port).resolve().name,
+                )
+            servo = PouringServo(Motor(bus, id), clock, reverse)
+        except BusError as error:
+            raise SkillError(Failure.SERVO_FAULT, f"{port}: {error}") from error
+        try:
+            yield servo
+        finally:
+            servo.close()
