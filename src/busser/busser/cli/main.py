@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from busser.cli.solve import solve
 from busser.errors import InputError
 
 app = typer.Typer(
@@ -12,6 +13,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(solve)
 
 
 @app.callback()

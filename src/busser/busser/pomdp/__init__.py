@@ -1,8 +1,21 @@
 """Discrete POMDPs: models, files, the solver and belief filters."""
 
 from busser.pomdp.cache import solve_cached
+from busser.pomdp.formats import read_model
+from busser.pomdp.formats.writers import write_model, write_policy
 from busser.pomdp.model import Model, update_belief
 from busser.pomdp.policy import Policy, Progress, Solution
 from busser.pomdp.solver import solve
 
-__all__ = ["Model", "Policy", "Progress", "Solution", "solve", "solve_cached", "update_belief"]
+__all__ = [
+    "Model",
+    "Policy",
+    "Progress",
+    "Solution",
+    "read_model",
+    "solve",
+    "solve_cached",
+    "update_belief",
+    "write_model",
+    "write_policy",
+]

@@ -1,7 +1,7 @@
 """A discrete POMDP, checked once so that everything else may trust it, and its exact Bayes filter."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -32,6 +32,8 @@ class Model:
     rewards: (S, A), the expected reward of taking an action in a state.
     start: (S,), the first belief.
     from_costs: the rewards are negated costs, and files and the command show them as costs.
+    visible_values: of a fully observed variable v, for states numbered `v * (S / visible_values) + hidden`.
+        The first action may then depend on v. Later values of v must come through the observations.
 
     `transition_rows` (A S, S) and `observation_rows` (A S, Z) hold the actions' arrays one above the other.
     """
@@ -48,6 +50,7 @@ class Model:
         action_names: Sequence[str] | None = None,
         observation_names: Sequence[str] | None = None,
         from_costs: bool = False,
+        visible_values: int = 1,
     ) -> None:
         self.rewards = np.array(_numbers(rewards, "rewards"), order="C")
         if self.rewards.ndim != 2 or not self.rewards.size:
@@ -59,6 +62,9 @@ class Model:
         self.discount = float(discount)
         self.from_costs = from_costs
         self.n_states, self.n_actions = self.rewards.shape
+        if visible_values < 1 or self.n_states % visible_values:
+            raise InputError(f"visible_values: expected a divisor of {self.n_states}, found {visible_values}")
+        self.visible_values = visible_values
         self.transition_rows = self._stacked(transitions, "transitions", self.n_states)
         self.observation_rows = self._stacked(observations, "observations", None)
         self.n_observations: int = self.observation_rows.shape[1]
@@ -86,9 +92,17 @@ class Model:
             raise DistributionError(f"{name}: the probabilities {fault}", name, 0)
         return belief / belief.sum()
 
+    def first_beliefs(self) -> Iterator[tuple[float, Floats]]:
+        """The start once the fully observed variable is seen: each outcome's probability and belief."""
+        value = np.arange(self.n_states) // (self.n_states // self.visible_values)
+        chances = np.bincount(value, self.start)
+        for seen in np.flatnonzero(chances):
+            yield float(chances[seen]), self.start * (value == seen) / chances[seen]
+
     def digest(self) -> str:
         """A hash of everything that a solution depends on."""
-        digest = hashlib.sha256(repr((self.rewards.shape, self.n_observations, self.discount)).encode())
+        header = (self.rewards.shape, self.n_observations, self.discount, self.visible_values)
+        digest = hashlib.sha256(repr(header).encode())
         for rows in (self.transition_rows, self.observation_rows):
             for part in (rows.indptr, rows.indices, rows.data):
                 digest.update(part.tobytes())

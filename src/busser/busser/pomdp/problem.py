@@ -32,7 +32,7 @@ class Problem(NamedTuple):
 
 
 class Successors(NamedTuple):
-    """The beliefs after one action, each scaled by its probability. Successor i is `first[i]:first[i + 1]`."""
+    """The beliefs after one action, scaled by their probabilities. The i-th is `first[i]:first[i + 1]`."""
 
     observation: Ints
     shelf: Ints

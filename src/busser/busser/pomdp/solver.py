@@ -1,11 +1,13 @@
 """The anytime offline solver."""
 
+import functools
 import math
 import time
 from collections.abc import Callable, Iterable
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
 
 from busser.arrays import Floats
 from busser.errors import InputError
@@ -14,7 +16,7 @@ from busser.pomdp.initial import initial_bounds
 from busser.pomdp.lower import ACTION, TOTAL, USED, Vectors, matrix, pack
 from busser.pomdp.model import Model
 from busser.pomdp.policy import Policy, Progress, Solution
-from busser.pomdp.problem import Problem, flatten, place, states_on, successor_buffers
+from busser.pomdp.problem import MIN_STATES_TO_GROUP, Problem, flatten, place, states_on, successor_buffers
 from busser.pomdp.search import TRIAL, Search, advance, bounds_at
 from busser.pomdp.upper import NODE, empty_beliefs, visit
 
@@ -38,17 +40,16 @@ def solve(
 ) -> Solution:
     """Narrow sound bounds on the optimal value until they are within `precision`, or a budget is spent.
 
-    timeout: seconds. Without it the result depends on the arguments alone.
+    timeout: seconds, once the solver is compiled. Without it the result depends on the arguments alone.
     horizon: the number of actions, or None for no end, which needs a discount below 1.
     max_trials: a budget that does not depend on the machine.
     beliefs: (k, S), more beliefs to be good at. They and the start take turns as the root of a trial.
     megabytes: the most that the bounds may fill.
     """
     _check(model, precision, timeout, horizon, max_trials, megabytes)
-    starts = [
-        model.start,
-        *(model.as_belief(each, "beliefs") for each in (() if beliefs is None else beliefs)),
-    ]
+    extra = [model.as_belief(each, "beliefs") for each in (() if beliefs is None else beliefs)]
+    if timeout:
+        _compile()
     began, allowed = time.perf_counter(), timeout or math.inf
 
     def seconds() -> float:
@@ -60,18 +61,22 @@ def solve(
         (problem.horizon + 1) * model.n_actions * (len(problem.members) + 3 * len(problem.group_first))
     )
     nodes = cells // 4 // (NODE.itemsize // 8 + 1 + model.n_actions)
-    if first_cells > cells // 4 or len(starts) * model.n_states > cells // 16 or len(starts) > nodes // 2:
+    firsts = [(chance, place(problem, belief)) for chance, belief in model.first_beliefs()]
+    starts = [start for _, start in firsts] + [place(problem, belief) for belief in extra]
+    entries = sum(len(member) for _, member, _ in starts) + model.n_states
+    if first_cells > cells // 4 or entries > cells // 16 or len(starts) > nodes // 2:
         raise InputError(f"the model, at this horizon, is too large for {megabytes} MB")
     blind, informed = initial_bounds(problem, precision, lambda: seconds() > allowed / 3 or cancelled())
     vectors, pool_end = _first_vectors(problem, blind, cells // 2)
     visited = empty_beliefs(problem, informed, nodes, min(cells // 8, 2**31 - 1))
-    roots = np.array([visit(problem, visited, *place(problem, start)) for start in starts])
+    roots = np.array([visit(problem, visited, *start) for start in starts])
     search = Search(np.zeros(1, TRIAL), np.zeros(horizon or MAX_DEPTH, np.int64), roots, float(precision))
     successors, scratch = successor_buffers(problem), _scratch(model)
     scratch.tally[POOL_END] = pool_end
 
     def report() -> Progress:
-        lower, upper = bounds_at(problem, vectors, visited, roots[0], scratch)
+        bounds = [bounds_at(problem, vectors, visited, root, scratch) for root in roots[: len(firsts)]]
+        lower, upper = np.dot([chance for chance, _ in firsts], bounds).tolist()
         return Progress(min(lower, upper), upper, seconds(), int(search.trial["done"][0]))
 
     stopped_by, reported = "", -math.inf
@@ -92,6 +97,13 @@ def solve(
     policy = Policy(model, problem, pack(problem, np.concatenate(kept), vectors.filled))
     last = report()
     return Solution(last.lower, last.upper, last.seconds, last.trials, stopped_by, policy)
+
+
+@functools.cache
+def _compile() -> None:
+    """Compile or load the kernels, so that a timeout is spent on the search."""
+    stay = sparse.identity(MIN_STATES_TO_GROUP)
+    solve(Model([stay], [stay], np.zeros((MIN_STATES_TO_GROUP, 1)), stay.toarray()[0], 0.5), megabytes=1)
 
 
 def _check(

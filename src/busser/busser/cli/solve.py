@@ -1,0 +1,88 @@
+"""`busser solve`."""
+
+import json
+import signal
+import threading
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from busser.cli.options import AsJson
+from busser.errors import InputError
+
+if TYPE_CHECKING:
+    from busser.pomdp import Model, Progress
+
+ENDINGS = {
+    "precision": "Converged",
+    "timeout": "Stopped at the timeout",
+    "cancelled": "Interrupted",
+    "memory": "Stopped at the memory limit",
+}
+
+
+def solve(
+    model_file: Annotated[Path, typer.Argument(metavar="MODEL", help="A .pomdp or .pomdpx file.")],
+    timeout: Annotated[float, typer.Option(metavar="S", help="Seconds to search for.")] = 10.0,
+    precision: Annotated[
+        float, typer.Option(metavar="E", help="Stop when the bounds are this close.")
+    ] = 1e-3,
+    discount: Annotated[float | None, typer.Option(metavar="G", help="Replace the file's discount.")] = None,
+    horizon: Annotated[int | None, typer.Option(metavar="N", help="Plan for this many actions.")] = None,
+    megabytes: Annotated[int, typer.Option(metavar="MB", help="The most that the bounds may fill.")] = 1024,
+    policy_out: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="F", help="Write the policy: as pomdp-solve does for .alpha, else as SARSOP does."
+        ),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Bound the optimal value of a POMDP and find a policy. Ctrl-C keeps the best so far."""
+    from rich.console import Console
+
+    from busser import pomdp
+
+    model = pomdp.read_model(model_file, discount=discount, endless=horizon is None)
+    if policy_out and (policy_out.is_dir() or policy_out.resolve() == model_file.resolve()):
+        raise InputError(f"{policy_out}: --policy-out needs a file of its own")
+    interrupted = threading.Event()
+    usual = signal.signal(signal.SIGINT, lambda *_: interrupted.set())
+    try:
+        with Console(stderr=True).status("Loading the solver (it compiles on first use)") as status:
+            solution = pomdp.solve(
+                model,
+                precision=precision,
+                timeout=timeout,
+                horizon=horizon,
+                megabytes=megabytes,
+                cancelled=interrupted.is_set,
+                progress=lambda now: status.update(f"{now.seconds:.1f} s: {_in_words(model, now)}"),
+            )
+    finally:
+        signal.signal(signal.SIGINT, usual)
+    if policy_out:
+        pomdp.write_policy(solution.policy, policy_out)
+
+    sizes = {"states": model.n_states, "actions": model.n_actions, "observations": model.n_observations}
+    if as_json:
+        lower, upper = _bounds(model, solution)
+        figures = {"lower": lower, "upper": upper, "seconds": solution.seconds, "trials": solution.trials}
+        values = "cost" if model.from_costs else "reward"
+        print(json.dumps(figures | {"values": values, "stopped_by": solution.stopped_by} | sizes))
+        return
+    print(f"{model_file}: {', '.join(f'{count} {name}' for name, count in sizes.items())}")
+    print(f"{ENDINGS[solution.stopped_by]} after {solution.seconds:.2f} s: {_in_words(model, solution)}")
+    if policy_out:
+        print(f"Policy written to {policy_out}")
+
+
+def _bounds(model: "Model", found: "Progress") -> tuple[float, float]:
+    return (0.0 - found.upper, 0.0 - found.lower) if model.from_costs else (found.lower, found.upper)
+
+
+def _in_words(model: "Model", found: "Progress") -> str:
+    lower, upper = _bounds(model, found)
+    value = "least expected cost" if model.from_costs else "greatest expected reward"
+    return f"the {value} is between {lower:.7g} and {upper:.7g} (gap {upper - lower:.2g})"

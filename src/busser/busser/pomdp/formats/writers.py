@@ -1,0 +1,82 @@
+"""Models and policies in the forms that SARSOP and pomdp-solve read. Numbers keep every digit."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from busser.arrays import Floats
+from busser.errors import InputError
+from busser.files import write_atomically
+from busser.pomdp.model import Model
+from busser.pomdp.policy import Policy
+
+MAX_POLICY_NUMBERS = 200_000_000
+KEYWORDS = "discount|values|states|actions|observations|T|O|R|uniform|identity|reward|cost|start|include|exclude|reset"
+LEGAL_NAME = re.compile(rf"(?!({KEYWORDS})$)[A-Za-z][A-Za-z0-9_-]*")
+
+
+def write_model(model: Model, path: Path | str) -> None:
+    """Write Cassandra's format. A list with a name that the format forbids is numbered instead."""
+    if len(list(model.first_beliefs())) > 1:
+        raise InputError(f"{path}: the format cannot say that part of the first state is observed")
+    lines = [f"discount: {_text(model.discount)}", f"values: {'cost' if model.from_costs else 'reward'}"]
+    lists = {
+        "states": model.state_names,
+        "actions": model.action_names,
+        "observations": model.observation_names,
+    }
+    for kind, names in lists.items():
+        lines.append(f"{kind}: {' '.join(names) if all(map(LEGAL_NAME.fullmatch, names)) else len(names)}")
+    lines.append(f"start: {' '.join(map(_text, model.start))}")
+    for table, rows in (("T", model.transition_rows.tocoo()), ("O", model.observation_rows.tocoo())):
+        for row, column, chance in zip(rows.row.tolist(), rows.col.tolist(), rows.data, strict=True):
+            action, state = divmod(row, model.n_states)
+            lines.append(f"{table}: {action} : {state} : {column} {_text(chance)}")
+    values = -model.rewards if model.from_costs else model.rewards
+    lines += [f"R: {a} : {s} : * : * {_text(values[s, a])}" for s, a in np.argwhere(values)]
+    write_atomically(Path(path), "\n".join([*lines, ""]).encode())
+
+
+def write_policy(policy: Policy, path: Path | str) -> None:
+    """Write α-vectors of rewards: pomdp-solve's text if the name ends in .alpha, and otherwise SARSOP's XML."""
+    path, model = Path(path), policy.model
+    as_text = path.suffix.lower() == ".alpha"
+    parts = 1 if as_text else model.visible_values
+    if (
+        int(policy.vectors.filled[: len(policy.problem.group_first) - 1].sum()) * (model.n_states // parts)
+        > MAX_POLICY_NUMBERS
+    ):
+        raise InputError(f"{path}: the policy has more than the limit of {MAX_POLICY_NUMBERS:,} numbers")
+    vectors = [
+        (action, part, " ".join(map(repr, values.tolist()))) for action, part, values in _whole(policy, parts)
+    ]
+    if as_text:
+        lines = [f"{action}\n{numbers}\n" for action, _, numbers in vectors]
+    else:
+        lines = [
+            '<?xml version="1.0" encoding="ISO-8859-1"?>',
+            '<Policy version="0.1" type="value">',
+            f'<AlphaVector vectorLength="{model.n_states // parts}" numObsValue="{parts}" numVectors="{len(vectors)}">',
+            *(f'<Vector action="{a}" obsValue="{part}">{numbers} </Vector>' for a, part, numbers in vectors),
+            "</AlphaVector> </Policy>",
+        ]
+    write_atomically(path, "\n".join([*lines, ""]).encode())
+
+
+def _whole(policy: Policy, parts: int) -> Iterator[tuple[int, int, Floats]]:
+    """Each vector over each equal part of the states that it touches, with the worst return where it has none."""
+    model, horizon = policy.model, policy.problem.horizon
+    steps = (model.discount ** np.arange(horizon)).sum() if horizon else 1 / (1 - model.discount)
+    length = model.n_states // parts
+    for action, states, values in policy.alpha_vectors():
+        whole = np.full(model.n_states, model.rewards.min() * steps)
+        whole[states] = values
+        for part in np.unique(states // length).tolist():
+            yield action, part, whole[part * length : (part + 1) * length]
+
+
+def _text(value: float) -> str:
+    """With a point and no exponent, which every version of the format's grammar accepts."""
+    return np.format_float_positional(value, trim="0")
