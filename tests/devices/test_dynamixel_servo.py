@@ -82,7 +82,7 @@ def test_a_dead_host_leaves_nothing_turning(model):
     with DynamixelEmulator(model) as emulator:
         subprocess.run([sys.executable, "-c", DYING_HOST, emulator.port], check=True, timeout=60)
         time.sleep(0.6)
-        assert 0 < at_rest(emulator) < math.radians(6)
+        assert 0 < at_rest(emulator) < math.radians(9)
         assert emulator.firmware.holding
         assert model == 310 or emulator.firmware.tripped
 
@@ -145,10 +145,14 @@ def test_after_an_alarm_the_cup_can_only_go_back(model):
         turn(servo, 0.0)
 
 
-def test_a_jam_is_noticed():
-    with DynamixelEmulator(310) as emulator, open_servo(emulator.port, CLOCK) as servo:
-        emulator.firmware.jammed = True
-        assert "does not turn" in fault_of(turn, servo, 0.5)
+@BOTH
+def test_a_servo_that_hears_but_does_not_answer_is_sent_upright(model):
+    with DynamixelEmulator(model) as emulator:
+        with open_servo(emulator.port, CLOCK) as servo:
+            turn(servo, 0.2)
+            emulator.faults.extend(["silence"] * 100)
+            assert "no valid reply" in fault_of(servo.state)
+        assert at_rest(emulator) == 0
 
 
 @BOTH

@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from busser.cli.pour import pour
 from busser.cli.solve import solve
 from busser.errors import InputError
 
@@ -14,6 +15,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(solve)
+app.command()(pour)
 
 
 @app.callback()

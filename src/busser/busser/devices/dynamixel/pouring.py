@@ -17,12 +17,10 @@ from busser.errors import Failure, SkillError
 from busser.files import Strict
 
 TRAVEL = math.radians(89)  # the least that must be free; a straight cup is all but empty there
-LEAD_TIME = 0.2  # s of motion by which a goal may lead the cup
-SHORTEST_LEAD = math.radians(4)  # more than a loaded servo sags
+LEAD_TIME = 0.15  # s of motion by which a goal may lead the cup
+SAG = 0.07  # rad more, since a loaded servo trails its goal
 WATCHDOG = 25  # 0.5 s
 NEAR = math.radians(1.5)
-STALL_ERROR = math.radians(3)
-STALL_TIME = 0.7  # s
 CLOSING_SPEED = 1.5  # rad/s
 SLOW_ADAPTER = 0.005  # s a round trip; three have to fit in a tick
 
@@ -41,7 +39,7 @@ class ServoSettings(Strict):
 class PouringServo:
     """Takes hold of the cup where it stands, and calls that upright.
 
-    A goal that tips the cup leads it by `LEAD_TIME` at most, so `move_to` has to be repeated and
+    A goal that tips the cup leads it only a short way, so `move_to` has to be repeated and
     a dead host leaves nothing turning. After a fault the cup can only go back; after lost torque,
     nothing more is written.
     """
@@ -63,37 +61,37 @@ class PouringServo:
         self._healthy_pulse = motor.read(self._pulse)
         self._pulse_period = 0.008 if table is MX else 0.1  # s; what fits in a tick at 57600 baud
         self._pulse_stamp = clock.now()
-        self._state = self._last_motion = ServoState(clock.now(), 0.0)
+        self._state = ServoState(clock.now(), 0.0)
         self._goal = 0.0  # rad
         self._fault = ""
         self._limp = False
 
     def state(self) -> ServoState:
         with self._reporting():
-            angle = (self._motor.read(self._table.position) - self._upright) * self._tick
-            self._state = ServoState(self._clock.now(), angle)
+            self._look()
             self._check_health()
-            self._check_motion()
         return self._state
 
     def move_to(self, angle: float, speed: float) -> None:
-        if self._clock.now() - self._state.stamp > LEAD_TIME:
-            self.state()
         with self._reporting():
-            self._check_health()
-            if self._limp or (self._fault and angle > max(self._state.angle, NEAR)):
-                raise BusError(self._fault)
             if not (math.isfinite(angle) and math.isfinite(speed)):
                 raise BusError(f"cannot turn to {angle} rad at {speed} rad/s")
-            lead = max(speed * LEAD_TIME, SHORTEST_LEAD)
-            self._send(min(angle, max(self._state.angle + lead, 0.0)), speed)
+            try:
+                if self._clock.now() - self._state.stamp > LEAD_TIME:
+                    self._look()
+                self._check_health()
+            except BusError:
+                if angle == 0 and not self._limp:  # it may still hear, although it does not answer
+                    self._send(0.0, speed)
+                raise
+            if self._limp or (self._fault and angle > max(self._state.angle, NEAR)):
+                raise BusError(self._fault)
+            self._send(min(angle, self._state.angle + SAG + speed * LEAD_TIME), speed)
 
     def close(self) -> None:
         """Leave the cup held, and upright or on its way there."""
-        for _ in range(2):  # a fault that shows only now is raised once
-            with suppress(SkillError):
-                self.move_to(0.0, CLOSING_SPEED)
-                break
+        with suppress(SkillError):
+            self.move_to(0.0, CLOSING_SPEED)
         with suppress(BusError):
             if self._armed:
                 self._motor.offer({X_WATCHDOG: 0})
@@ -130,10 +128,14 @@ class PouringServo:
                 raise
             self._motor.write({X_WATCHDOG: 0})
             self._motor.write({X_WATCHDOG: WATCHDOG})
+            self._motor.write(goal)
             if abs(self._goal) > NEAR and not self._fault:  # a trip at rest between pours is no fault
                 raise BusError("its watchdog tripped: commands stopped reaching it") from None
-            self._motor.write(goal)
-        self._goal = (ticks - self._upright) * self._tick
+        self._goal = angle
+
+    def _look(self) -> None:
+        angle = (self._motor.read(self._table.position) - self._upright) * self._tick
+        self._state = ServoState(self._clock.now(), angle)
 
     def _check_health(self) -> None:
         if self._limp:
@@ -148,13 +150,6 @@ class PouringServo:
             raise BusError(self._fault)
         if not self._fault and (alarm := self._motor.bus.alarm(self._motor.id)):
             raise BusError(f"it reports {alarm}")
-
-    def _check_motion(self) -> None:
-        now, since = self._state, self._last_motion
-        if abs(self._goal - now.angle) < STALL_ERROR or abs(now.angle - since.angle) > 2.5 * TICK:
-            self._last_motion = now
-        elif now.stamp - since.stamp > STALL_TIME and not self._fault:
-            raise BusError(f"it does not turn from {math.degrees(now.angle):.0f}°; is the cup caught?")
 
     @contextmanager
     def _reporting(self) -> Iterator[None]:
