@@ -1,0 +1,50 @@
+# make run [SEED=3] [SCENE=scene.yaml] [CONFIG=config.yaml] [VIEWER=1]   clear a table through the ROS graph
+# make test    lint, check types and layers, and run the tests
+# make setup   only the set-up that both do for themselves
+# make reference   rewrite docs/reference.md
+# make clean   remove all that the set-up made
+
+SHELL := bash
+BIN := .venv/bin
+ROS := source install/local_setup.bash &&
+
+ENVIRONMENT := .venv/ready-$(or $(ROS_DISTRO),wheels)
+WORKSPACE := install/ready
+COMPILED := build/compiled
+
+.PHONY: run test setup reference clean
+
+run: setup
+	@$(ROS) exec $(BIN)/python -m busser_ros.run $(if $(SEED),--seed "$(SEED)") $(if $(SCENE),--scene "$(SCENE)") \
+		$(if $(CONFIG),--config "$(CONFIG)") $(if $(filter-out 0,$(VIEWER)),--viewer)
+
+test: setup
+	$(BIN)/python -m ruff check
+	$(BIN)/python -m ruff format --check
+	$(BIN)/python -m mypy
+	$(ROS) $(BIN)/lint-imports
+	$(ROS) $(BIN)/python -m pytest
+
+setup: $(WORKSPACE) $(COMPILED)
+
+reference: $(WORKSPACE)
+	$(ROS) $(BIN)/python -m busser_ros.reference src/busser_interfaces docs/reference.md
+
+clean:
+	rm -rf .venv build install log
+
+$(ENVIRONMENT): pyproject.toml scripts/environment.sh scripts/ros-wheels.txt
+	@scripts/environment.sh
+	@touch $@
+
+# Python, launch and config files are linked, so only their folders count: a new file needs a new link.
+$(WORKSPACE): $(ENVIRONMENT) scripts/workspace.sh colcon.meta $(wildcard src/*/package.xml src/*/setup.* src/*/CMakeLists.txt) \
+		$(shell find src/busser_interfaces stand_ins) $(shell find launch config -type d -not -name __pycache__)
+	@scripts/workspace.sh
+	@touch $@
+
+# One episode fills the caches of compiled code and solved policies, whether or not it clears its table.
+$(COMPILED): $(shell grep -rl --include='*.py' '@compiled' src/busser) | $(WORKSPACE)
+	@echo "Compiling the numeric code and solving the policies (about two minutes the first time)"
+	@$(BIN)/busser demo --json >/dev/null || [[ $$? == 1 ]]
+	@touch $@

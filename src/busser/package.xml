@@ -1,0 +1,22 @@
+<?xml version="1.0"?>
+<package format="3">
+  <name>busser</name>
+  <version>0.1.0</version>
+  <description>Busser's library: perception, planning, skills and simulation, free of ROS</description>
+  <maintainer email="maintainers@users.noreply.busser.example">Busser maintainers</maintainer>
+  <license>Apache-2.0</license>
+
+  <exec_depend>python3-matplotlib</exec_depend>
+  <exec_depend>python3-numba</exec_depend>
+  <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-pil</exec_depend>
+  <exec_depend>python3-pydantic</exec_depend>
+  <exec_depend>python3-rich</exec_depend>
+  <exec_depend>python3-scipy</exec_depend>
+  <exec_depend>python3-typer</exec_depend>
+  <exec_depend>python3-yaml</exec_depend>
+
+  <export>
+    <build_type>ament_python</build_type>
+  </export>
+</package>

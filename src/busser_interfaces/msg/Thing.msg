@@ -1,0 +1,9 @@
+# A segment that is no upright glass, as the upright cylinder that holds it.
+
+uint8 OBSTACLE=0
+uint8 FALLEN_GLASS=1
+
+geometry_msgs/Point position  # centre, on the table
+float64 radius                # m
+float64 height                # m
+uint8 kind

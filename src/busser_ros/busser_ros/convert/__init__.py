@@ -1,0 +1,1 @@
+"""Between the library's types and ROS messages."""

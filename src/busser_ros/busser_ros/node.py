@@ -1,0 +1,96 @@
+"""What every node shares: parameters, one executor thread, and a safe way out."""
+
+import gc
+import re
+import signal
+import sys
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+import rclpy
+from rclpy.clock import Clock, ClockType
+from rclpy.experimental import EventsExecutor
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.signals import SignalHandlerOptions
+
+from busser.errors import InputError
+from busser_ros.parameters import declare
+
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)  # hears either kind of publisher
+
+_WIND_DOWN = 3.0  # s that a node has to make things safe after a signal
+_Result = TypeVar("_Result")
+
+
+class BusserNode(Node):
+    """Callbacks run on the executor's thread and never block. Long work goes through `in_background`."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name, automatically_declare_parameters_from_overrides=True)
+        self.settings = declare(self)
+        self.config = self.settings.for_library()
+        self._worker = ThreadPoolExecutor(max_workers=1)
+        self._complained: dict[str, float] = {}
+
+    def now(self) -> float:
+        return self.get_clock().now().nanoseconds / 1e9
+
+    def every(self, seconds: float, callback: Callable[[], None]) -> None:
+        """A timer that neither simulated time nor a change of date disturbs."""
+        self.create_timer(seconds, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+    def in_background(self, work: Callable[[], _Result], then: Callable[[_Result], Any]) -> None:
+        """Run `work` on the worker thread, and `then` on the executor's."""
+        executor, future = self.executor, self._worker.submit(work)
+        future.add_done_callback(lambda _: executor.create_task(lambda: then(future.result())))
+
+    def complain(self, topic: str, cause: object) -> None:
+        """Report a fault of the data on `topic`, once every five seconds at most."""
+        if time.monotonic() >= self._complained.get(topic, 0.0):
+            self._complained[topic] = time.monotonic() + 5.0
+            self.get_logger().warning(f"{self.resolve_topic_name(topic)}: {cause}")
+
+    def wind_down(self) -> bool:
+        """Called after SIGINT or SIGTERM, with ROS still working, until it says that all is safe."""
+        return True
+
+
+def spin(make_node: Callable[[], BusserNode]) -> None:
+    """Run a node until SIGINT or SIGTERM. Bad input ends it with one line and status 2."""
+    signals: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda received, _: signals.append(received))
+    try:
+        _initialise()
+        _serve(make_node(), signals)
+    except InputError as error:
+        print("busser:", error, file=sys.stderr)
+        sys.exit(2)
+
+
+def _serve(node: BusserNode, signals: list[int]) -> None:
+    executor = EventsExecutor()  # several times cheaper a message than the wait-set executors
+    executor.add_node(node)
+    gc.freeze()  # a full collection over all that was imported would stall the node
+    try:
+        while not signals:
+            executor.spin_once(0.1)
+    finally:
+        deadline = time.monotonic() + _WIND_DOWN
+        while not node.wind_down() and time.monotonic() < deadline:
+            executor.spin_once(0.01)
+        executor.shutdown()
+        node.destroy_node()
+        rclpy.shutdown()
+
+
+def _initialise() -> None:
+    # rclpy's own handlers would shut ROS down before the arm could be told to halt.
+    try:
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    except RuntimeError as error:
+        raise InputError(" ".join(re.sub(r", at \S+:\d+", "", str(error)).split())) from error

@@ -1,0 +1,70 @@
+"""The action `move_object`, and the service `stop`."""
+
+from busser.skills.reach.alignment import prepare
+from busser.skills.reach.mover import HandMover, holds_something
+from busser_interfaces.action import MoveObject
+from busser_interfaces.msg import HandBelief
+from std_msgs.msg import Bool, Empty
+from std_srvs.srv import Trigger
+
+from busser.devices.vx300s import VX300S
+from busser.skills.reach.request import HandProgress
+from busser_ros.convert.skills import from_move_goal, to_hand_belief
+from busser_ros.node import LATCHED, spin
+from busser_ros.remote_arm import RemoteArm
+from busser_ros.skill import SkillNode
+
+
+class HandPlanner(SkillNode):
+    def __init__(self) -> None:
+        super().__init__("hand_planner", MoveObject, "move_object")
+        prepare()
+        self._arm = RemoteArm(self, VX300S)
+        self._beliefs = self.create_publisher(HandBelief, "hand/belief", 10)
+        self._holdings = self.create_publisher(Bool, "hand/holding", LATCHED)
+        self._stops = self.create_publisher(Empty, "stopped", 1)
+        self._announced: bool | None = None
+        self.create_service(Trigger, "stop", self._stop)
+        self.every(0.1, self._announce_holding)
+        self.offer()
+
+    def perform(self, goal: MoveObject.Goal, result: MoveObject.Result) -> None:
+        mover = HandMover(self._arm, self.watch, self.config, self._report)
+        if goal.show_hand:
+            mover.show_hand()
+        else:
+            mover.move(from_move_goal(goal))
+
+    def stand_still(self) -> None:
+        self._arm.stand_still()
+
+    def holding(self) -> bool:
+        state = self._arm.state()
+        return state is not None and bool(holds_something(state))
+
+    def connected(self) -> bool:
+        return super().connected() and self._arm.connected()
+
+    def _report(self, progress: HandProgress) -> None:
+        belief = to_hand_belief(progress, self.header())
+        self._beliefs.publish(belief)
+        self.give_feedback(belief=belief)
+
+    def _announce_holding(self) -> None:
+        if (holding := self.holding()) != self._announced:
+            self._announced = holding
+            self._holdings.publish(Bool(data=holding))
+
+    def _stop(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+        self.interrupt()
+        self._stops.publish(Empty())
+        response.success = True
+        return response
+
+
+def main() -> None:
+    spin(HandPlanner)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,99 @@
+"""Any REP 118 depth image in; the scene, its occupancy grid, markers and frames out."""
+
+from collections import deque
+
+from busser_interfaces import msg
+from nav_msgs.msg import OccupancyGrid
+from sensor_msgs.msg import CameraInfo, Image
+from tf2_msgs.msg import TFMessage
+from visualization_msgs.msg import MarkerArray
+
+from busser.devices.arm import ArmState
+from busser.devices.vx300s import VX300S
+from busser.errors import InputError
+from busser.perception.pipeline import Perception
+from busser.perception.scene import Scene
+from busser_ros.convert.images import to_frame
+from busser_ros.convert.markers import to_markers
+from busser_ros.convert.scenes import to_frames, to_scene
+from busser_ros.node import LATCHED, NEWEST, BusserNode, spin
+from busser_ros.remote_arm import on_arm_state
+
+_IMAGE, _INFO = "depth/image", "depth/camera_info"
+_SAME_INSTANT = 0.1  # s between a frame and the joint state that goes with it
+_SILENCE = 10.0  # s
+
+
+class ScenePerception(BusserNode):
+    """One frame is worked on at a time. Of those that arrive meanwhile, only the newest is kept."""
+
+    def __init__(self) -> None:
+        super().__init__("scene_perception")
+        self._perception = Perception(self.config)
+        self._states: deque[ArmState] = deque(maxlen=200)
+        self._infos: deque[CameraInfo] = deque(maxlen=10)
+        self._waiting: Image | None = None
+        self._working = self._heard = False
+        self._scenes = self.create_publisher(msg.Scene, "scene", 5)
+        self._grids = self.create_publisher(OccupancyGrid, "occupancy", LATCHED)
+        self._markers = self.create_publisher(MarkerArray, "markers", 1)
+        self._frames = self.create_publisher(TFMessage, "/tf", 100)
+        on_arm_state(self, VX300S, self._states.append)
+        self.create_subscription(CameraInfo, _INFO, self._on_info, NEWEST)
+        self.create_subscription(Image, _IMAGE, self._on_image, NEWEST)
+        self.every(_SILENCE, self._check_for_silence)
+
+    def _on_info(self, info: CameraInfo) -> None:
+        self._infos.append(info)
+
+    def _on_image(self, image: Image) -> None:
+        self._waiting, self._heard = image, True
+        self._start()
+
+    def _check_for_silence(self) -> None:
+        if not self._heard:
+            self.complain(_IMAGE, "no image arrives; start a camera, or remap this topic to your driver's")
+        elif not self._infos:
+            self.complain(_INFO, "no camera_info arrives; remap this topic to your driver's")
+        self._heard = False
+
+    def _start(self) -> None:
+        image = self._waiting
+        if self._working or image is None or not self._infos:
+            return
+        self._waiting = None
+        info = next(
+            (each for each in self._infos if each.header.stamp == image.header.stamp), self._infos[-1]
+        )
+        try:
+            frame = to_frame(image, info, self.settings.depth.integer_unit)
+        except InputError as error:
+            self.complain(_IMAGE, error)
+            return
+        near = [state for state in self._states if abs(state.stamp - frame.stamp) <= _SAME_INSTANT]
+        arm = min(near, key=lambda state: abs(state.stamp - frame.stamp), default=None)
+        self._working = True
+        self.in_background(
+            lambda: self._perception.process(frame, arm),
+            lambda scene: self._finish(scene, image.header.frame_id or self.settings.frames.camera),
+        )
+
+    def _finish(self, scene: Scene, camera_frame: str) -> None:
+        message = to_scene(scene, self.settings.frames.table)
+        self._scenes.publish(message)
+        for grid in message.occupancy:
+            self._grids.publish(grid)
+        if scene.table_from_camera is not None:
+            self._frames.publish(to_frames(scene, self.settings.frames, camera_frame))
+        if self._markers.get_subscription_count():
+            self._markers.publish(to_markers(scene, self.config, message.header))
+        self._working = False
+        self._start()
+
+
+def main() -> None:
+    spin(ScenePerception)
+
+
+if __name__ == "__main__":
+    main()

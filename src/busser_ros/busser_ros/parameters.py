@@ -1,0 +1,134 @@
+"""ROS parameters, from the library's `Config` and the few settings that only nodes have."""
+
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, get_args, get_origin
+
+from pydantic import BaseModel, ValidationError
+from pydantic.fields import FieldInfo
+from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor
+from rclpy.node import Node
+
+from busser.config import Config, parameter
+from busser.errors import InputError
+from busser.files import Strict, explain, load_yaml
+
+_ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides.")
+
+
+class Frames(Strict):
+    base: str = parameter("base_link", "The arm's base", min_length=1)
+    table: str = parameter("table", "The fitted table, in which scenes and goals are given", min_length=1)
+    camera: str = parameter("camera_optical", "The optical frame of `tof_camera`", min_length=1)
+    table_parent: Literal["base", "camera"] = parameter(
+        "base", "Choose camera when another node already gives the optical frame a parent"
+    )
+
+
+class Simulation(Strict):
+    seed: int = parameter(0, "Draws the scene and the camera's noise", ge=0, le=2**32 - 1)
+    scene: str = parameter("", "A scene file, instead of a drawn scene")
+    viewer: bool = parameter(False, "Open MuJoCo's viewer")
+    picture: str = parameter("", "Where `world/judge` leaves a picture of the run")
+
+
+class Depth(Strict):
+    recording: str = parameter("", "A depth file or folder that `tof_camera` plays in a loop")
+    recording_rate: float = parameter(10.0, "Frames a second of a recording", "Hz", ge=0.1, le=100.0)
+    integer_unit: float = parameter(0.001, "One count of a 16UC1 image", "m", ge=1e-6, le=0.1)
+
+
+class Parameters(Config):
+    """Every node takes all of these, so that one `/**` section of a parameter file serves the graph."""
+
+    config: str = parameter("", "A configuration file, as `busser demo --config` takes")
+    frames: Frames = Frames()
+    simulation: Simulation = Simulation()
+    depth: Depth = Depth()
+
+    def for_library(self) -> Config:
+        return Config(**{name: getattr(self, name) for name in Config.model_fields})
+
+
+class Setting(NamedTuple):
+    name: str  # dotted
+    value: Any
+    field: FieldInfo
+
+    @property
+    def unit(self) -> str:
+        extra = self.field.json_schema_extra
+        return str(extra["unit"]) if isinstance(extra, dict) else ""
+
+    @property
+    def limits(self) -> tuple[Any, Any] | None:
+        bounds = {
+            key: getattr(m, key) for m in self.field.metadata for key in ("ge", "le") if hasattr(m, key)
+        }
+        return (bounds["ge"], bounds["le"]) if len(bounds) == 2 else None
+
+    @property
+    def choices(self) -> str:
+        kind = self.field.annotation
+        return " or ".join(map(str, get_args(kind))) if get_origin(kind) is Literal else ""
+
+
+def settings(model: BaseModel, prefix: str = "") -> Iterator[Setting]:
+    for name, field in type(model).model_fields.items():
+        value = getattr(model, name)
+        if isinstance(value, BaseModel):
+            yield from settings(value, f"{prefix}{name}.")
+        else:
+            yield Setting(prefix + name, list(value) if isinstance(value, tuple) else value, field)
+
+
+def resolve(overrides: Mapping[str, Any], files: Sequence[Path] = ()) -> Parameters:
+    """The defaults, then the `config` file, then `overrides`, which may have come from `files`."""
+    path = overrides.get("config")
+    content = load_yaml(Path(path), Config).model_dump() if path and isinstance(path, str) else {}
+    for name, value in overrides.items():
+        content = _with(content, name.split("."), value)
+    try:
+        return Parameters.model_validate(content)
+    except ValidationError as error:
+        keys, cause = explain(error, Parameters)
+        key = next(key for key in reversed(keys) if isinstance(key, str))
+        sources = [f"{file}: " for file in files if key.encode() in file.read_bytes()]
+        raise InputError(f"{''.join(sources[-1:])}parameter {cause}") from error
+
+
+def declare(node: Node) -> Parameters:
+    """Check what `node` declared from its overrides, and declare it all again, described and read-only."""
+    given = {n: p.value for n, p in node.get_parameters_by_prefix("").items() if not n.startswith(_ROS_OWN)}
+    parameters = resolve(given, [Path(file) for flag, file in pairwise(sys.argv) if flag == "--params-file"])
+    for name in given:
+        node.undeclare_parameter(name)
+    declarations = [(each.name, each.value, _descriptor(each)) for each in settings(parameters)]
+    node.declare_parameters("", declarations, ignore_override=True)
+    return parameters
+
+
+def _with(content: Any, keys: list[str], value: Any) -> Any:
+    if not keys:
+        return value
+    section = content if isinstance(content, dict) else {}
+    return {**section, keys[0]: _with(section.get(keys[0]), keys[1:], value)}
+
+
+def _descriptor(setting: Setting) -> ParameterDescriptor:
+    descriptor = ParameterDescriptor(
+        description=f"{setting.field.description} ({setting.unit})".removesuffix(" ()"),
+        additional_constraints=setting.choices,
+        read_only=True,
+    )
+    if setting.limits:
+        low, high = setting.limits
+        if isinstance(setting.value, int):
+            descriptor.integer_range = [IntegerRange(from_value=low, to_value=high)]
+        else:
+            descriptor.floating_point_range = [
+                FloatingPointRange(from_value=float(low), to_value=float(high))
+            ]
+    return descriptor

@@ -1,0 +1,31 @@
+"""The `Operator` protocol over the service `ask_operator`."""
+
+from busser_interfaces.srv import AskOperator
+from rclpy.task import Future
+
+from busser.glasses import CONTENTS, Contents
+from busser.skills.clear.decisions import StackBelief
+from busser_ros.convert.skills import to_stack_belief
+from busser_ros.skill import SkillNode
+
+
+class RemoteOperator:
+    def __init__(self, node: SkillNode) -> None:
+        self._node = node
+        self._client = node.create_client(AskOperator, "ask_operator")
+
+    def listening(self) -> bool:
+        return self._client.service_is_ready()
+
+    def ask(self, stack: StackBelief) -> Contents | None:
+        node = self._node
+        deadline = node.now() + node.config.clearing.answer_timeout
+        answer: Future = self._client.call_async(
+            AskOperator.Request(header=node.header(), belief=to_stack_belief(stack))
+        )
+        try:
+            node.watch.until(lambda: answer.done() or node.now() > deadline or not self.listening())
+        finally:
+            self._client.remove_pending_request(answer)
+        contents = Contents(answer.result().big, answer.result().small) if answer.done() else None
+        return contents if contents in CONTENTS else None

@@ -1,0 +1,160 @@
+"""A node that offers one skill as an action, and takes turns with the others for the arm."""
+
+import threading
+import time
+import traceback
+from typing import Any
+
+from busser_interfaces import msg
+from rclpy.action import ActionServer, CancelResponse, GoalResponse
+from rclpy.action.server import ServerGoalHandle
+from rclpy.task import Future
+from std_msgs.msg import Empty, Header
+
+from busser.errors import Failure, SkillError
+from busser.perception.scene import Scene
+from busser.skills.watch import Watch
+from busser_ros.convert.basics import to_header, to_seconds
+from busser_ros.convert.scenes import from_scene
+from busser_ros.goals import wait_for
+from busser_ros.node import NEWEST, BusserNode
+
+_CLAIM_PERIOD = 0.5  # s
+_CLAIM_LAPSES = 3.0  # s, so that a node that dies gives the arm back
+_DISCOVERY = 5.0  # s that a goal waits for a graph that has only just started
+
+
+class SkillNode(BusserNode):
+    """It is also its skill's `Clock` and `Scenes`. Goals start and end on the executor's thread."""
+
+    def __init__(self, name: str, kind: Any, action: str) -> None:
+        super().__init__(name)
+        self._kind, self.action = kind, action
+        self._scene: msg.Scene | None = None
+        self._goal: ServerGoalHandle | None = None
+        self._interrupted = threading.Event()
+        self.watch = Watch(self, self, self.config.motion.stale_after, self._interrupted.is_set)
+        self._closing = False
+        self._claims: dict[str, float] = {}  # another skill -> when its claim lapses
+        self.create_subscription(msg.Scene, "scene", self._on_scene, NEWEST)
+        self.create_subscription(Empty, "stopped", lambda _: self.interrupt(), 1)
+        self.create_subscription(msg.ArmClaim, "arm_claims", self._on_claim, 10)
+        self._claim_publisher = self.create_publisher(msg.ArmClaim, "arm_claims", 10)
+        self.every(_CLAIM_PERIOD, self._repeat_claim)
+
+    def offer(self) -> None:
+        """Start serving the action. A client that finds it finds the node ready."""
+        ActionServer(
+            self,
+            self._kind,
+            self.resolve_topic_name(self.action),
+            self._execute,
+            goal_callback=self._on_goal,
+            handle_accepted_callback=self._on_accepted,
+            cancel_callback=self._on_cancel,
+        )
+
+    def perform(self, goal: Any, result: Any) -> None:
+        """Do the goal on the worker thread and fill in `result`, or raise `SkillError`."""
+        raise NotImplementedError
+
+    def stand_still(self) -> None:
+        """Return once nothing that `perform` began is moving, or raise `SkillError`."""
+        raise NotImplementedError
+
+    def holding(self) -> bool:
+        raise NotImplementedError
+
+    def connected(self) -> bool:
+        return self._scene is not None
+
+    def sleep(self, seconds: float) -> None:
+        self._interrupted.wait(seconds)
+
+    def latest(self) -> Scene | None:
+        return self._scene and from_scene(self._scene)
+
+    def latest_stamp(self) -> float | None:
+        return self._scene and to_seconds(self._scene.header.stamp)
+
+    def header(self) -> Header:
+        return to_header(self.now(), self.settings.frames.table)
+
+    def give_feedback(self, **fields: Any) -> None:
+        assert self._goal is not None
+        self.executor.create_task(self._goal.publish_feedback, self._kind.Feedback(**fields))
+
+    def interrupt(self) -> None:
+        self._interrupted.set()
+
+    def wind_down(self) -> bool:
+        self._closing = True
+        self.interrupt()
+        return self._goal is None
+
+    def _on_scene(self, scene: msg.Scene) -> None:
+        self._scene = scene
+
+    def _on_claim(self, claim: msg.ArmClaim) -> None:
+        if claim.skill != self.action:
+            self._claims[claim.skill] = time.monotonic() + _CLAIM_LAPSES * claim.held
+
+    def _repeat_claim(self) -> None:
+        if self._goal is not None:
+            self._claim_publisher.publish(msg.ArmClaim(skill=self.action, held=True))
+
+    def _on_goal(self, goal: Any) -> GoalResponse:
+        holders = {skill for skill, lapses in self._claims.items() if time.monotonic() < lapses}
+        holders.discard(getattr(goal, "on_behalf_of", ""))
+        if self._goal is not None:
+            holders.add(self.action)
+        if holders or self._closing:
+            cause = f"{' and '.join(sorted(holders))} has the arm" if holders else "the node is shutting down"
+            self.get_logger().warning(f"Refused a goal: {cause}")
+            return GoalResponse.REJECT
+        return GoalResponse.ACCEPT
+
+    def _on_accepted(self, handle: ServerGoalHandle) -> None:
+        self._goal = handle
+        self._interrupted.clear()
+        self._repeat_claim()
+        handle.execute()
+
+    def _on_cancel(self, handle: ServerGoalHandle) -> CancelResponse:
+        if handle is self._goal:
+            self.interrupt()
+        return CancelResponse.ACCEPT
+
+    async def _execute(self, handle: ServerGoalHandle) -> Any:
+        result, finished = self._kind.Result(), Future()
+        self.in_background(lambda: self._attempt(handle.request, result), finished.set_result)
+        await finished
+        error, outcome = finished.result(), result.outcome
+        outcome.holding = self.holding()
+        self._goal = None
+        self._claim_publisher.publish(msg.ArmClaim(skill=self.action, held=False))
+        if error is None:
+            handle.succeed()
+        else:
+            outcome.code, outcome.detail = int(error.failure), error.detail
+            self.get_logger().warning(str(error))
+            handle.canceled() if handle.is_cancel_requested else handle.abort()
+        return result
+
+    def _attempt(self, goal: Any, result: Any) -> SkillError | None:
+        try:
+            wait_for(lambda: self.connected() or self._interrupted.is_set(), _DISCOVERY)
+            try:
+                self.perform(goal, result)
+            except SkillError:
+                if self._interrupted.is_set():
+                    self.watch.check()  # a stop aborts the arm's goals too, which is no fault of the arm
+                raise
+            finally:
+                self.stand_still()
+        except SkillError as error:
+            return error
+        except Exception as error:  # a fault of Busser's own must still end the goal, by name
+            self.get_logger().error(traceback.format_exc())
+            return SkillError(Failure.NO_PROGRESS, f"internal error in {self.get_name()}: {error!r}")
+        return None
