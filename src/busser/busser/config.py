@@ -72,9 +72,9 @@ class Tray(Strict):
 class CameraMount(Strict):
     """Roughly where the camera is, in the arm's base frame. 30 mm and 5° of error do no harm."""
 
-    position: tuple[Coordinate, Coordinate, Coordinate] = parameter((1.15, 0.0, 0.60), "The lens", "m")
+    position: tuple[Coordinate, Coordinate, Coordinate] = parameter((1.2, 0.0, 0.47), "The lens", "m")
     looks_at: tuple[Coordinate, Coordinate, Coordinate] = parameter(
-        (0.11, 0.0, 0.0), "Any point at the centre of the image", "m"
+        (0.2, 0.0, 0.07), "Any point at the centre of the image", "m"
     )
     roll: float = parameter(0.0, "Turn about the view axis; 0 is upright", "rad", ge=-3.15, le=3.15)
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from busser.config import Glass, Glasses
 
 MAX_STACK = 4  # four is penalised and five is illegal
+GRIP_DEPTH = 0.018  # m by which the fingertips reach below the lowest rim of a stack
 
 
 class Contents(NamedTuple):
@@ -92,3 +93,9 @@ def stack_height(contents: Contents, glasses: Glasses) -> float:
 
 def stack_radius(contents: Contents, glasses: Glasses) -> float:
     return (glasses.big if contents.big else glasses.small).top_diameter / 2
+
+
+def glass_in_gap(gap: float, glasses: Glasses) -> Glass | None:
+    """The glass whose rim the fingers have closed on, if their gap is that of either."""
+    glass = min((glasses.big, glasses.small), key=lambda each: abs(each.top_diameter - gap))
+    return glass if abs(glass.top_diameter - gap) < 0.005 else None

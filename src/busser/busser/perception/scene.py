@@ -21,6 +21,11 @@ class Occupancy:
     resolution: float  # m a cell
     cells: Ints  # (rows along y, columns along x) int8
 
+    def at(self, point: Floats) -> int:
+        column, row = np.floor((point[:2] - self.origin) / self.resolution).astype(int)
+        inside = 0 <= row < self.cells.shape[0] and 0 <= column < self.cells.shape[1]
+        return int(self.cells[row, column]) if inside else UNSEEN
+
 
 @dataclass(frozen=True)
 class Stack:

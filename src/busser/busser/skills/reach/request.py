@@ -5,13 +5,8 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from busser.arrays import Floats
-from busser.glasses import Contents
-
-
-@dataclass(frozen=True)
-class Site:
-    position: Floats  # (3,) centre of the foot
-    contents: Contents  # what stands there; `EMPTY` on a bare table or tray
+from busser.config import Glasses
+from busser.glasses import Contents, stack_height, stack_radius
 
 
 @dataclass(frozen=True)
@@ -25,8 +20,18 @@ class Obstacle:
 
 
 @dataclass(frozen=True)
+class Site:
+    position: Floats  # (3,) centre of the foot
+    contents: Contents  # what stands there; `EMPTY` on a bare table or tray
+
+    def as_obstacle(self, glasses: Glasses) -> Obstacle:
+        height = self.position[2] + stack_height(self.contents, glasses)
+        return Obstacle(self.position[:2], stack_radius(self.contents, glasses), height)
+
+
+@dataclass(frozen=True)
 class MoveRequest:
-    source: Site
+    source: Site | None  # None for whatever the hand already holds
     destination: Site
     obstacles: tuple[Obstacle, ...] = ()  # all but the source and the destination
 

@@ -1,0 +1,107 @@
+"""From a stream of depth frames to scenes."""
+
+import numpy as np
+
+from busser.arrays import Floats, Mask
+from busser.config import Config, Glasses
+from busser.devices.arm import ArmState
+from busser.devices.camera import DepthFrame
+from busser.devices.vx300s import VX300S
+from busser.geometry import base_from_camera, inverse
+from busser.perception.cloud import Cloud, make_cloud
+from busser.perception.hand import HandFinder
+from busser.perception.occupancy import occupancy_grid
+from busser.perception.scene import Kind, Scene, Thing
+from busser.perception.segments import Segment, describe_segments, label_segments
+from busser.perception.stacks import StackFinder
+from busser.perception.table import Plane, find_table, refine_table, table_frame
+from busser.perception.tray import TrayFinder
+from busser.perception.view import View, grown, make_view
+
+_AROUND_THE_ARM = (-0.3, -0.7, 0.9, 0.7)  # m: x0, y0, x1, y1 of the grid
+_WORK_CENTRE, _WORK_RADIUS = np.array([0.33, 0.0]), 0.36  # m; range bias bends the table, so fit it here
+_LOWEST_THING = 0.042  # m; the fingers never go so low, and range bias can lift a far table nearly as high
+
+
+class Perception:
+    """It remembers the table, the tray and where the arm stands; glasses are found afresh in each frame."""
+
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        self._stacks = StackFinder(config.glasses)
+        self._hand = HandFinder(VX300S, config.glasses)
+        self._arm: ArmState | None = None
+        self._mount: Floats | None = None
+        self._plane: Plane | None = None
+        self._not_table: Mask | None = None
+        self._tray = TrayFinder(config.tray, np.array([0.8, 0.0]))
+
+    def process(self, frame: DepthFrame, arm: ArmState | None) -> Scene:
+        """`arm` is the joint state at the frame's stamp. Until one is given, the camera's mount is not used."""
+        if arm is not None:
+            if self._mount is None:
+                self._mount, self._plane = base_from_camera(self._config.camera), None
+                self._tray = TrayFinder(self._config.tray, _WORK_CENTRE)
+            self._arm = arm
+        cloud = make_cloud(frame)
+        plane = self._plane = self._follow_table(cloud)
+        if plane is None:
+            return Scene(frame.stamp)
+        view = make_view(cloud, table_frame(plane, self._mount))
+        hand, robot = None, np.zeros(view.ranges.shape, bool)
+        if self._arm is not None:
+            hand, robot = self._hand.find(view, self._arm)
+        tray = self._tray.update(view, grown(robot | (view.points[..., 2] > self._above_tray)))
+        stacks, glass = self._stacks.find(view, robot, self._tray)
+        on_tray = self._tray.covers(view.points[..., :2], 0.02) & (view.points[..., 2] < self._above_tray)
+        self._not_table = on_tray | self._away_from_work(view)
+        labels = label_segments(cloud, plane, grown(robot | glass) | on_tray)
+        segments = describe_segments(cloud, labels, view.pose)
+        registration = self._hand.registration
+        return Scene(
+            stamp=frame.stamp,
+            table_from_camera=view.pose,
+            base_from_table=inverse(registration.table_from_base) if registration.learnt else None,
+            stacks=tuple(stacks),
+            things=tuple(_thing(each, self._config.glasses) for each in segments if self._matters(each)),
+            tray=tray,
+            hand=None if arm is None else hand,
+            occupancy=occupancy_grid(
+                cloud, view.pose, plane.noise, robot, None if self._mount is None else _AROUND_THE_ARM
+            ),
+        )
+
+    @property
+    def _above_tray(self) -> float:
+        return self._config.tray.floor + self._config.tray.lip + 0.012
+
+    def _follow_table(self, cloud: Cloud) -> Plane | None:
+        same_size = self._not_table is not None and self._not_table.shape == cloud.points.shape[:2]
+        if self._plane is not None and same_size and self._mount is not None:
+            if plane := refine_table(cloud, self._plane, self._not_table):
+                return plane
+        plane = find_table(cloud, None if self._mount is None else self._mount[2, :3])
+        if plane is None or self._mount is None:
+            return plane
+        return refine_table(
+            cloud, plane, self._away_from_work(make_view(cloud, table_frame(plane, self._mount)))
+        )
+
+    @staticmethod
+    def _away_from_work(view: View) -> Mask:
+        with np.errstate(divide="ignore", invalid="ignore"):
+            reach = -view.pose[2, 3] / view.rays[..., 2]
+            x, y = (view.pose[i, 3] + reach * view.rays[..., i] - _WORK_CENTRE[i] for i in range(2))
+        return ~(x * x + y * y < _WORK_RADIUS**2)
+
+    def _matters(self, segment: Segment) -> bool:
+        return self._mount is None or segment.top > _LOWEST_THING
+
+
+def _thing(segment: Segment, glasses: Glasses) -> Thing:
+    """Whatever is as high as a glass on its side, and no longer than a stack, may be one."""
+    low, high = 0.7 * glasses.small.top_diameter, glasses.big.top_diameter + 0.02
+    fallen = low < segment.top < high and 0.03 < segment.length < 2 * glasses.big.height
+    return Thing(
+        segment.position, segment.radius, segment.top, Kind.FALLEN_GLASS if fallen else Kind.OBSTACLE
+    )

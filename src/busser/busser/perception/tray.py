@@ -1,0 +1,129 @@
+"""Finding the tray: a rectangle of known size, little higher than one pixel's noise."""
+
+import numpy as np
+from scipy.ndimage import uniform_filter
+
+from busser.arrays import Floats, Mask, compiled
+from busser.config import Tray
+from busser.geometry import about_z
+from busser.perception.scene import TrayPose
+from busser.perception.view import View
+
+_CELL = 0.01  # m
+_CELLS = 160  # along a side of the height map
+_MEMORY = 0.75  # of a cell's height, from one frame that shows it to the next
+_SEARCH_EVERY = 3  # frames, while there is no tray
+_LEAST_RAISED = 0.3  # share of the rectangle that must be seen at the tray's height, less that seen lower
+
+
+class TrayFinder:
+    """Keeps a map of low heights, so the tray stays found while glasses and the hand hide it."""
+
+    def __init__(self, tray: Tray, centre: Floats) -> None:
+        self._tray = tray
+        self._corner = centre - _CELLS * _CELL / 2
+        self._heights = np.full((_CELLS, _CELLS), np.nan)
+        self._found: Floats | None = None  # x, y, yaw
+        self._frames = 0
+
+    def update(self, view: View, ignore: Mask) -> TrayPose | None:
+        tray = self._tray
+        edge = tray.floor + tray.lip
+        level = (tray.floor / 2 + edge) / 2  # at which the near and the far outline overshoot alike
+        _accumulate(self._heights, self._corner, view, ignore, level, edge + 0.012)
+        raised = np.nan_to_num(np.clip(2 * self._heights / tray.floor - 1, -1, 1))
+        shape = (tray.length / 2, tray.width / 2, edge - level)
+        least = _LEAST_RAISED * tray.length * tray.width / _CELL**2
+        eye = view.pose[:3, 3] - np.append(self._corner, 0)
+        if self._found is None and self._frames % _SEARCH_EVERY == 0:
+            dense = uniform_filter(raised, round(tray.width / _CELL))[::2, ::2]
+            best = np.argsort(-dense, axis=None)[:60]
+            centres = (2 * np.column_stack(np.unravel_index(best, dense.shape)) + 0.5) * _CELL
+            poses = [(*centre, yaw) for centre in centres for yaw in np.arange(8) * np.pi / 8]
+            self._found = np.array(max(poses, key=lambda at: _support(raised, *at, shape, eye)))
+        self._frames += 1
+        if self._found is not None and _climb(raised, self._found, shape, eye) < least:
+            self._found = None
+        if self._found is None:
+            return None
+        position, yaw = np.append(self._found[:2] + self._corner, tray.floor), float(self._found[2])
+        along = ((np.arange(tray.places) + 0.5) / tray.places - 0.5) * tray.length
+        return TrayPose(position, yaw, position + np.outer(along, about_z(yaw)[:, 0]))
+
+    def covers(self, points: Floats, margin: float = 0.0) -> Mask:
+        """Whether (..., 2) points lie over the tray."""
+        if self._found is None:
+            return np.zeros(points.shape[:-1], bool)
+        x, y = np.moveaxis(points - self._corner - self._found[:2], -1, 0)
+        cos, sin = np.cos(self._found[2]), np.sin(self._found[2])
+        within_length = np.abs(cos * x + sin * y) < self._tray.length / 2 + margin
+        return within_length & (np.abs(cos * y - sin * x) < self._tray.width / 2 + margin)
+
+    def ground(self, point: Floats) -> float:
+        """The height on which a glass at `point` stands."""
+        return self._tray.floor if self.covers(point) else 0.0
+
+
+@compiled
+def _accumulate(
+    heights: Floats, corner: Floats, view: View, ignore: Mask, level: float, highest: float
+) -> None:
+    """A pixel is placed where its ray crosses `level`, which has no noise."""
+    sums, counts = np.zeros(heights.shape), np.zeros(heights.shape)
+    for v in range(ignore.shape[0]):
+        for u in range(ignore.shape[1]):
+            height = view.points[v, u, 2]
+            if ignore[v, u] or not -0.03 < height < highest:
+                continue
+            reach = (level - view.pose[2, 3]) / view.rays[v, u, 2]
+            row = (view.pose[0, 3] + reach * view.rays[v, u, 0] - corner[0]) / _CELL
+            column = (view.pose[1, 3] + reach * view.rays[v, u, 1] - corner[1]) / _CELL
+            if 0 <= row < _CELLS and 0 <= column < _CELLS:
+                sums[int(row), int(column)] += height
+                counts[int(row), int(column)] += 1
+    for row in range(_CELLS):
+        for column in range(_CELLS):
+            if counts[row, column]:
+                mean, old = sums[row, column] / counts[row, column], heights[row, column]
+                heights[row, column] = mean if np.isnan(old) else _MEMORY * old + (1 - _MEMORY) * mean
+
+
+@compiled
+def _support(
+    raised: Floats, x: float, y: float, yaw: float, shape: tuple[float, float, float], eye: Floats
+) -> float:
+    """The sum of `raised` over the rectangle, widened by the parallax of its edges."""
+    cos, sin = np.cos(yaw), np.sin(yaw)
+    to_x, to_y = (eye[0] - x) * shape[2] / eye[2], (eye[1] - y) * shape[2] / eye[2]
+    length, width = shape[0] + abs(cos * to_x + sin * to_y), shape[1] + abs(cos * to_y - sin * to_x)
+    span_x, span_y = (
+        abs(cos) * length + abs(sin) * width + _CELL,
+        abs(sin) * length + abs(cos) * width + _CELL,
+    )
+    total = 0.0
+    for row in range(max(int((x - span_x) / _CELL), 0), min(int((x + span_x) / _CELL) + 1, _CELLS)):
+        for column in range(max(int((y - span_y) / _CELL), 0), min(int((y + span_y) / _CELL) + 1, _CELLS)):
+            dx, dy = (row + 0.5) * _CELL - x, (column + 0.5) * _CELL - y
+            depth = min(length - abs(cos * dx + sin * dy), width - abs(cos * dy - sin * dx))
+            total += raised[row, column] * min(max(0.5 + depth / (2 * _CELL), 0.0), 1.0)
+    return total
+
+
+@compiled
+def _climb(raised: Floats, at: Floats, shape: tuple[float, float, float], eye: Floats) -> float:
+    """Move `at` to the nearest peak of the support, and return that."""
+    best = _support(raised, at[0], at[1], at[2], shape, eye)
+    step = _CELL
+    while step > 0.001:
+        improved = False
+        for move in range(6):
+            axis, change = move // 2, (move % 2 * 2 - 1) * step / (shape[0] if move > 3 else 1.0)
+            at[axis] += change
+            score = _support(raised, at[0], at[1], at[2], shape, eye)
+            if score > best:
+                best, improved = score, True
+            else:
+                at[axis] -= change
+        if not improved:
+            step /= 2
+    return best

@@ -1,0 +1,145 @@
+"""Everything believed about the table during one job, fused over frames and carried across moves."""
+
+from collections.abc import Sequence
+from itertools import count
+
+import numpy as np
+
+from busser.arrays import Floats
+from busser.config import Config
+from busser.errors import Failure, SkillError
+from busser.geometry import apart
+from busser.glasses import Contents
+from busser.perception.scene import FREE, Scene, Stack, Thing, TrayPose
+from busser.skills.clear.decisions import HidingPlace, StackBelief, TableView
+from busser.skills.clear.ground import Ground
+from busser.skills.clear.tracks import Track, after_move
+from busser.skills.reach.request import Obstacle, Site
+
+_SAME = 0.03  # m within which two sightings are of one thing
+_ON_PLACE = 0.03  # m within which a stack stands on a tray place; farther off, it is picked up again
+_MOST_UNSEEN = (
+    0.06  # m; a stack that is not sighted is kept only if another stands this near its line of sight
+)
+
+
+class TableBelief:
+    frames = 3  # to a survey
+
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        self._ids = count(1)
+        self._tracks: dict[int, Track] = {}
+        self._ground: Ground | None = None
+        self._tray: TrayPose | None = None
+        self._just_placed: int | None = None
+        self.things: list[Thing] = []
+        self.lost_a_glass = False
+
+    def observe(self, scenes: Sequence[Scene]) -> None:
+        scene = scenes[-1]
+        if scene.base_from_table is None or scene.occupancy is None:
+            raise SkillError(Failure.HAND_NOT_SEEN, "the camera has not yet seen the hand")
+        self._tray = scene.tray or self._tray
+        if self._tray is None:
+            tray = self._config.tray
+            raise SkillError(
+                Failure.TRAY_NOT_SEEN, f"nothing of {tray.length} × {tray.width} m lies on the table"
+            )
+        self._update_tracks(scenes)
+        self.things = [
+            thing
+            for thing in scenes[len(scenes) // 2].things
+            if 2 * sum(any(apart(thing.position, t.position) < _SAME for t in s.things) for s in scenes)
+            > len(scenes)
+        ]
+        self._ground = self._ground or Ground(scene.occupancy, self._config)
+        self._ground.update(scenes, {key: self._obstacle(key) for key in self._tracks})
+
+    def _update_tracks(self, scenes: Sequence[Scene]) -> None:
+        groups: list[list[Stack]] = []
+        for stack in (stack for scene in scenes for stack in scene.stacks):
+            group = next((each for each in groups if apart(each[0].position, stack.position) < _SAME), None)
+            if group is None:
+                groups.append([stack])
+            else:
+                group.append(stack)
+        unsighted, self._tracks = self._tracks, {}
+        for group in groups:
+            position = np.median([stack.position for stack in group], axis=0)
+            track = next(
+                (each for each in unsighted.values() if apart(each.position, position) < _SAME), None
+            )
+            if track is None and 2 * len(group) <= len(scenes):
+                continue
+            track = unsighted.pop(track.id) if track else Track(next(self._ids), position)
+            track.position, track.looks = position, track.looks + 1
+            for stack in group:
+                track.see(stack.likelihood)
+            self._tracks[track.id] = track
+        sighted = list(self._tracks.values())
+        for track in unsighted.values():
+            if _out_of_sight(track, sighted, scenes[-1]):
+                track.looks += 1
+                self._tracks[track.id] = track
+            elif track.id == self._just_placed:
+                self.lost_a_glass |= all(apart(each.position, track.position) > 0.1 for each in sighted)
+        self._just_placed = None
+
+    def moved(self, source: int, to: Floats, host: int | None) -> None:
+        carried = self._tracks.pop(source).probabilities
+        below = None if host is None else self._tracks[host].probabilities
+        key = self._just_placed = source if host is None else host
+        self._tracks[key] = Track(key, to, after_move(carried, below))
+        for track in self._tracks.values():
+            track.view_changed()
+
+    def tell(self, stack: int, contents: Contents) -> None:
+        self._tracks[stack].tell(contents)
+
+    def site(self, stack: int) -> Site:
+        return Site(self._tracks[stack].position, self._tracks[stack].contents)
+
+    def obstacles(self, *leaving_out: int | None) -> tuple[Obstacle, ...]:
+        assert self._ground is not None
+        return (
+            *(self._obstacle(key) for key in self._tracks if key not in leaving_out),
+            *(Obstacle(thing.position[:2], thing.radius, thing.height) for thing in self.things),
+            *(phantom for key in self._tracks for phantom in self._ground.phantoms(key)),
+        )
+
+    def _obstacle(self, stack: int) -> Obstacle:
+        return self.site(stack).as_obstacle(self._config.glasses)
+
+    def view(self) -> TableView:
+        assert self._ground is not None and self._tray is not None
+        places = self._tray.places
+        stacks = []
+        for track in self._tracks.values():
+            distances = [apart(place, track.position) for place in places]
+            place = int(np.argmin(distances)) if min(distances) < _ON_PLACE else None
+            stacks.append(
+                StackBelief(track.id, track.position, track.probabilities, place, max(track.looks, 1))
+            )
+        hiding = [HidingPlace(key, fits) for key in self._tracks if (fits := self._ground.could_hide(key))]
+        return TableView(tuple(stacks), places, tuple(hiding), self.spare_spot() if hiding else None)
+
+    def spare_spot(self) -> Floats | None:
+        assert self._ground is not None and self._tray is not None
+        return self._ground.spare_spot(self._tray, self.obstacles())
+
+
+def _out_of_sight(track: Track, others: Sequence[Track], scene: Scene) -> bool:
+    """Whether the spot is behind another stack, and not seen to be bare."""
+    assert scene.occupancy is not None and scene.table_from_camera is not None
+    if scene.occupancy.at(track.position) == FREE:
+        return False
+    camera = scene.table_from_camera[:2, 3]
+    ray = track.position[:2] - camera
+    distance = np.hypot(*ray)
+    for other in others:
+        x, y = other.position[:2] - camera
+        nearer = distance - (x * ray[0] + y * ray[1]) / distance
+        if 2 * _SAME < nearer < 0.3 and abs(x * ray[1] - y * ray[0]) / distance < _MOST_UNSEEN:
+            return True
+    return False

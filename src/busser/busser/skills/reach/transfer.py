@@ -1,0 +1,92 @@
+"""The geometry of one move, worked out in full before the arm stirs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from busser.arrays import Floats
+from busser.config import Glasses
+from busser.devices.description import ArmDescription
+from busser.errors import Failure, SkillError
+from busser.geometry import apply
+from busser.glasses import Contents, layers, stack_radius
+from busser.skills.reach.clearance import best_yaw, grip_height, has_room
+from busser.skills.reach.paths import Waypoint, sample_path
+from busser.skills.reach.request import Obstacle, Site
+
+_HOVER = 0.018  # m above a stack's top, from where the hand lines up
+_OVER_OBSTACLES = 0.035  # m; the path's rounded corners take a quarter of it
+_SWEPT = 0.11  # m around the hand's path
+_DROP_ONTO, _DROP_INTO = 0.004, 0.007  # m that a stack falls onto a surface, and into a glass
+_OVER_RIM = 0.007  # m between the fingertips and the rim of the glass below
+
+
+@dataclass(frozen=True)
+class Approach:
+    """Heights are those of the fingertips, in the table frame."""
+
+    site: Site
+    yaw: float
+    hover: float
+    bottom: float
+
+    def tips(self, height: float) -> Floats:
+        return np.append(self.site.position[:2], height)
+
+    def waypoint(self, base_from_table: Floats, height: float) -> Waypoint:
+        turn = np.arctan2(base_from_table[1, 0], base_from_table[0, 0])
+        return Waypoint.at(apply(base_from_table, self.tips(height)), self.yaw + turn)
+
+
+@dataclass(frozen=True)
+class Geometry:
+    arm: ArmDescription
+    glasses: Glasses
+    camera: Floats  # (3,) in the table frame
+    base_from_table: Floats
+
+    def obstacle(self, site: Site) -> Obstacle:
+        return site.as_obstacle(self.glasses)
+
+    def hanging(self, contents: Contents) -> float:
+        """How far a held stack reaches below the fingertips."""
+        return grip_height(contents, self.glasses, self.arm)
+
+    def grasp(self, site: Site, obstacles: Sequence[Obstacle]) -> Approach:
+        bottom = site.position[2] + self.hanging(site.contents)
+        return self._approach(site, self.obstacle(site).height + _HOVER, bottom, obstacles)
+
+    def release(self, carried: Contents, site: Site, obstacles: Sequence[Obstacle]) -> Approach:
+        if not has_room(site.position, stack_radius(carried, self.glasses), obstacles):
+            raise SkillError(Failure.UNREACHABLE, f"something stands in the way at {_where(site)}")
+        top, hanging = self.obstacle(site).height, self.hanging(carried)
+        seat = (
+            site.position[2] + layers(carried.joined(site.contents), self.glasses)[site.contents.total].foot
+        )
+        bottom = max(seat + hanging + (_DROP_INTO if site.contents.total else _DROP_ONTO), top + _OVER_RIM)
+        return self._approach(site, top + hanging + _HOVER, bottom, obstacles)
+
+    def _approach(self, site: Site, hover: float, bottom: float, obstacles: Sequence[Obstacle]) -> Approach:
+        base = -self.base_from_table[:3, :3].T @ self.base_from_table[:3, 3]
+        facing = float(np.arctan2(site.position[1] - base[1], site.position[0] - base[0]))
+        yaw = best_yaw(np.append(site.position[:2], bottom), facing, self.camera, obstacles, self.arm)
+        if yaw is None:
+            raise SkillError(Failure.UNREACHABLE, f"the fingers have no room at {_where(site)}")
+        return Approach(site, yaw, hover, bottom)
+
+    def route(
+        self, start: Waypoint, end: Waypoint, hanging: float, obstacles: Sequence[Obstacle]
+    ) -> list[Waypoint]:
+        """Up, across over everything near the way, and down."""
+        way = np.array([at.position[:2] for at in sample_path([start, end])])
+        height = max(start.height, end.height)
+        for obstacle in obstacles:
+            top = apply(self.base_from_table, np.append(obstacle.position[:2], obstacle.height))
+            if np.hypot(*(way - top[:2]).T).min() < _SWEPT + obstacle.radius:
+                height = max(height, top[2] + hanging + _OVER_OBSTACLES)
+        return [start.raised_to(height), end.raised_to(height), end]
+
+
+def _where(site: Site) -> str:
+    return f"({site.position[0]:.2f}, {site.position[1]:.2f})"
