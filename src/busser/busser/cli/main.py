@@ -5,7 +5,9 @@ import sys
 import typer
 
 from busser.cli.pour import pour
+from busser.cli.segment import segment
 from busser.cli.solve import solve
+from busser.cli.train import app as train
 from busser.errors import InputError
 
 app = typer.Typer(
@@ -14,8 +16,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(segment)
 app.command()(solve)
 app.command()(pour)
+app.add_typer(train, name="train")
 
 
 @app.callback()

@@ -100,7 +100,7 @@ class _Matrix(BaseModel):
 
 
 class _CameraInfo(BaseModel):
-    """What camera_calibration_parsers writes. Depth images are not stereo-rectified, so R and P are unused."""
+    """What camera_calibration_parsers writes. The image is taken as raw, so R and P are unused."""
 
     image_width: Annotated[int, Field(gt=0)]
     image_height: Annotated[int, Field(gt=0)]

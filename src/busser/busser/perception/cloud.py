@@ -38,12 +38,24 @@ def make_cloud(frame: DepthFrame) -> Cloud:
 def enlarge_labels(labels: Ints, cloud: Cloud, frame: DepthFrame) -> Ints:
     """Labels of `cloud` at the size of its `frame`, their borders moved onto that frame's depth edges."""
     depth = np.ascontiguousarray(frame.depth, np.float32)
-    return _enlarge(labels, cloud.points, depth, *_places(frame.intrinsics))
+    return _enlarge(labels, cloud.points, depth, _places(frame.intrinsics))
 
 
 def pinhole(intrinsics: Intrinsics) -> tuple[float, float, float, float]:
     """(fx, fy, cx, cy), as compiled code takes them."""
     return float(intrinsics.fx), float(intrinsics.fy), float(intrinsics.cx), float(intrinsics.cy)
+
+
+@compiled
+def place(points: Floats, pose: Floats) -> Floats:
+    """Organised `points` in the frame to which the (4, 4) `pose` leads."""
+    placed = np.empty_like(points)
+    for v in range(points.shape[0]):
+        for u in range(points.shape[1]):
+            x, y, z = points[v, u, 0], points[v, u, 1], points[v, u, 2]
+            for axis in range(3):
+                placed[v, u, axis] = pose[axis, 0] * x + pose[axis, 1] * y + pose[axis, 2] * z + pose[axis, 3]
+    return placed
 
 
 def _working_grid(k: Intrinsics) -> tuple[Intrinsics, int]:
@@ -73,7 +85,7 @@ def _distort(x: Floats, y: Floats, coefficients: tuple[float, ...]) -> tuple[Flo
 
 
 def _as_index(coordinate: Floats) -> Ints:
-    return np.floor(np.clip(np.nan_to_num(coordinate, nan=-2), -2, 32000)).astype(np.int16)
+    return np.floor(np.clip(np.nan_to_num(coordinate, nan=-2), -2, 1e8)).astype(np.int32)
 
 
 @lru_cache(maxsize=2)
@@ -84,15 +96,17 @@ def _sources(k: Intrinsics) -> tuple[Ints, Ints]:
 
 
 @lru_cache(maxsize=2)
-def _places(k: Intrinsics) -> tuple[Ints, Ints]:
-    """For each pixel of the frame, the first row and column of the 2x2 grid pixels around it."""
+def _places(k: Intrinsics) -> Ints:
+    """For each pixel of the frame, which 2x2 block of the grid surrounds it, of (h + 1) x (w + 1) in all."""
     grid = _working_grid(k)[0]
     x, y = seen_x, seen_y = _rays(k)
     with np.errstate(all="ignore"):  # beyond the lens model's range the iteration diverges
         for _ in range(12 if any(k.distortion) else 0):
             bent_x, bent_y = _distort(x, y, k.distortion)
             x, y = x + seen_x - bent_x, y + seen_y - bent_y
-    return _as_index(y * grid.fy + grid.cy + 1e-6), _as_index(x * grid.fx + grid.cx + 1e-6)
+    rows = np.clip(_as_index(y * grid.fy + grid.cy + 1.000001), 0, grid.height)
+    columns = np.clip(_as_index(x * grid.fx + grid.cx + 1.000001), 0, grid.width)
+    return (rows * (grid.width + 1) + columns).astype(np.uint32)
 
 
 @compiled
@@ -118,28 +132,27 @@ def _sample(
 
 
 @compiled
-def _enlarge(labels: Ints, points: Floats, depth: Floats, rows: Ints, columns: Ints) -> Ints:
+def _enlarge(labels: Ints, points: Floats, depth: Floats, blocks: Ints) -> Ints:
     """Each pixel takes the label of whichever of the four grid pixels around it is nearest in depth."""
     h, w = labels.shape
-    agreed = np.empty((h + 1, w + 1), np.int32)  # the label that the four share, or -1
+    agreed = np.empty((h + 1) * (w + 1), np.int32)  # the label that the four share, or -1
     for v in range(-1, h):
         for u in range(-1, w):
             top, bottom, left, right = max(v, 0), min(v + 1, h - 1), max(u, 0), min(u + 1, w - 1)
             label = labels[top, left]
             same = label == labels[top, right] == labels[bottom, left] == labels[bottom, right]
-            agreed[v + 1, u + 1] = label if same else -1
-    large = np.zeros(depth.shape, np.int32)
+            agreed[(v + 1) * (w + 1) + u + 1] = label if same else -1
+    large = np.empty(depth.shape, np.int32)
     for row in range(depth.shape[0]):
         for column in range(depth.shape[1]):
-            z = depth[row, column]
-            if not 0 < z < FARTHEST:
-                continue
-            v, u = min(max(rows[row, column], -1), h - 1), min(max(columns[row, column], -1), w - 1)
-            label = agreed[v + 1, u + 1]
-            if label < 0:
+            label, z = agreed[blocks[row, column]], depth[row, column]
+            if label and not 0 < z < FARTHEST:
+                label = 0
+            elif label < 0:
+                v, u = divmod(int(blocks[row, column]), w + 1)
                 label, least = 0, np.inf
-                for i in range(max(v, 0), min(v + 2, h)):
-                    for j in range(max(u, 0), min(u + 2, w)):
+                for i in range(max(v - 1, 0), min(v + 1, h)):
+                    for j in range(max(u - 1, 0), min(u + 1, w)):
                         gap = abs(points[i, j, 2] - z)
                         if gap < least:
                             label, least = labels[i, j], gap

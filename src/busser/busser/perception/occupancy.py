@@ -3,7 +3,7 @@
 import numpy as np
 
 from busser.arrays import Floats, Ints, Mask, compiled
-from busser.perception.cloud import Cloud, pinhole
+from busser.perception.cloud import Cloud, pinhole, place
 from busser.perception.scene import FREE, OCCUPIED, UNSEEN, Occupancy
 from busser.perception.table import ignored
 
@@ -27,14 +27,14 @@ def occupancy_grid(
     """
     pose = np.ascontiguousarray(table_from_camera, float)
     skip = ignored(cloud, ignore)
-    placed = _transform(cloud.surface.points, pose)
-    standing, sunken = max(STANDING, 3 * noise), -max(0.015, 4 * noise)
+    placed = place(cloud.surface.points, pose)
+    standing, sunken = max(STANDING, 3 * noise), -max(0.015, 7 * noise)
     if bounds is None:
         bounds = _table_bounds(placed[::3, ::3], max(0.005, 2 * noise), resolution)
     origin = np.array(bounds[:2], float)
     columns, rows = np.maximum(np.ceil((bounds[2:] - origin) / resolution - 1e-6), 1).astype(int)
     cells = np.full((rows, columns), UNSEEN, np.int8)
-    heights = _sight_heights(placed, skip)
+    heights = _sight_heights(placed, skip, standing)
     _mark_free(cells, origin, float(resolution), heights, pose, pinhole(cloud.intrinsics), sunken, standing)
     _mark_occupied(cells, origin, float(resolution), placed, skip, standing)
     return Occupancy(origin, resolution, cells)
@@ -52,18 +52,7 @@ def _table_bounds(placed: Floats, tolerance: float, resolution: float) -> tuple[
 
 
 @compiled
-def _transform(points: Floats, pose: Floats) -> Floats:
-    placed = np.empty_like(points)
-    for v in range(points.shape[0]):
-        for u in range(points.shape[1]):
-            x, y, z = points[v, u, 0], points[v, u, 1], points[v, u, 2]
-            for axis in range(3):
-                placed[v, u, axis] = pose[axis, 0] * x + pose[axis, 1] * y + pose[axis, 2] * z + pose[axis, 3]
-    return placed
-
-
-@compiled
-def _sight_heights(placed: Floats, ignore: Mask) -> Floats:
+def _sight_heights(placed: Floats, ignore: Mask, standing: float) -> Floats:
     """The height at which each ray ends: infinite on ignored pixels, NaN in holes larger than a dropout."""
     h, w = ignore.shape
     heights = np.empty((h, w), np.float32)
@@ -71,13 +60,14 @@ def _sight_heights(placed: Floats, ignore: Mask) -> Floats:
         for u in range(w):
             height = np.inf if ignore[v, u] else placed[v, u, 2]
             if np.isnan(height):
-                highest, valid = -np.inf, 0
+                highest, total, valid = -np.inf, 0.0, 0
                 for i in range(max(v - 1, 0), min(v + 2, h)):
                     for j in range(max(u - 1, 0), min(u + 2, w)):
                         if not np.isnan(placed[i, j, 2]):
-                            highest, valid = max(highest, placed[i, j, 2]), valid + 1
+                            highest = max(highest, placed[i, j, 2])
+                            total, valid = total + placed[i, j, 2], valid + 1
                 if valid >= 4:
-                    height = highest
+                    height = highest if highest > standing else total / valid
             heights[v, u] = height
     return heights
 

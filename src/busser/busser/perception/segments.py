@@ -5,11 +5,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from busser.arrays import Floats, Ints, Mask, compiled
-from busser.perception.cloud import Cloud
-from busser.perception.table import Plane, ignored
+from busser.devices.camera import DepthFrame
+from busser.perception.cloud import Cloud, enlarge_labels, make_cloud, place
+from busser.perception.joins import join_pieces
+from busser.perception.patches import convex_pieces
+from busser.perception.table import Plane, find_table, ignored, table_frame
 
-LEAST_HEIGHT = 0.004  # m
+LOW, HIGH = 0.003, 0.008  # m above a quiet table: where a thing's foot starts, and what it must reach
 LEAST_PIXELS = 20
+EDGE = 0.1  # m past the table that is seen, within which a thing may still stand on it
+BELOW_VIEW = 0.2  # m of table that is assumed on the camera's side, for things whose foot is out of view
+WOBBLE = 0.6  # of the table's noise: stereo's errors come in waves, which neighbouring pixels share
+WALL = 0.35  # m, the least length of one
+BORDER = 0.08  # of the image's width: rectified frames are empty that far in
 STRAY = 0.02  # the share of a segment's pixels that its measurements leave out at each end
 
 
@@ -27,38 +35,113 @@ class Segment:
     width: float
 
 
+@dataclass(frozen=True)
+class Segmentation:
+    cloud: Cloud
+    plane: Plane | None
+    grid_labels: Ints  # at the size of the cloud
+    labels: Ints  # at the size of the frame
+
+
+def segment_frame(frame: DepthFrame) -> Segmentation:
+    """Everything from a depth image to labels, with nothing known beforehand."""
+    cloud = make_cloud(frame)
+    plane = find_table(cloud)
+    labels = np.zeros(cloud.points.shape[:2], np.int32) if plane is None else label_segments(cloud, plane)
+    return Segmentation(cloud, plane, labels, enlarge_labels(labels, cloud, frame))
+
+
 def label_segments(cloud: Cloud, plane: Plane, ignore: Mask | None = None) -> Ints:
     """(h, w) int32: 0 for the table, the background and `ignore`; things are numbered from 1."""
-    points = cloud.surface.points
-    heights = points @ plane.normal.astype(np.float32) + np.float32(plane.offset)
-    raised = (heights > max(LEAST_HEIGHT, 2.5 * plane.noise)) & ~ignored(cloud, ignore)
-    labels = _components(points, raised, 2.5 * cloud.surface.noise + 3 / cloud.intrinsics.fx)
-    keep = np.bincount(labels.ravel()) >= LEAST_PIXELS
-    keep[0] = False
-    return (np.cumsum(keep) * keep).astype(np.int32)[labels]
+    placed = place(cloud.surface.points, table_frame(plane))
+    high = max(HIGH, 4.5 * plane.noise)
+    raised = _raised(placed, ignored(cloud, ignore), max(LOW, 2 * plane.noise), high)
+    labels = np.zeros(raised.shape, np.int32)
+    rows, columns = np.flatnonzero(raised.any(axis=1)), np.flatnonzero(raised.any(axis=0))
+    if not rows.size:
+        return labels
+    window = np.s_[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
+    inverse, focal = 1 / cloud.surface.points[window][..., 2], float(cloud.intrinsics.fx)
+    noise = max(cloud.surface.noise, WOBBLE * plane.noise / plane.offset)
+    obliquity = float(np.hypot(*plane.normal[:2]))
+    pieces = convex_pieces(
+        inverse, raised[window].copy(), focal, noise, obliquity / max(-plane.normal[2], 1e-3)
+    )
+    labels[window] = join_pieces(pieces, inverse, placed[window].copy(), focal, noise)
+    outline = _outline(placed, 0.7 * high) + BELOW_VIEW * obliquity * np.maximum(-_AROUND[:, 0], 0)
+    keep = _on_table(labels, placed, outline, max(HIGH, 6 * plane.noise))
+    return (np.cumsum(keep) * keep).astype(np.int32).take(labels)
 
 
 @compiled
-def _components(points: Floats, raised: Mask, step: float) -> Ints:
-    h, w = raised.shape
-    labels = np.zeros((h, w), np.int32)
-    stack = np.empty(h * w, np.int64)
-    count = 0
-    for seed in range(h * w):
-        if not raised[seed // w, seed % w] or labels[seed // w, seed % w]:
-            continue
-        count += 1
-        labels[seed // w, seed % w], stack[0], size = count, seed, 1
-        while size:
-            size -= 1
-            v, u = stack[size] // w, stack[size] % w
-            for i, j in ((v - 1, u), (v + 1, u), (v, u - 1), (v, u + 1)):
-                fresh = 0 <= i < h and 0 <= j < w and raised[i, j] and not labels[i, j]
-                if fresh and abs(points[i, j, 2] / points[v, u, 2] - 1) < step:
-                    labels[i, j], stack[size], size = count, i * w + j, size + 1
-    return labels
+def _raised(placed: Floats, ignore: Mask, low: float, high: float) -> Mask:
+    """Pixels above `high`, and those above `low` beside them: a thing's foot, but no warp in the table."""
+    h, w = ignore.shape
+    raised = np.zeros((h, w), np.bool_)
+    for v in range(h):
+        for u in range(w):
+            if placed[v, u, 2] > low and not ignore[v, u]:
+                raised[v, u] = placed[v, u, 2] > high
+                if not raised[v, u]:
+                    for i in range(max(v - 1, 0), min(v + 2, h)):
+                        for j in range(max(u - 1, 0), min(u + 2, w)):
+                            raised[v, u] |= placed[i, j, 2] > high and not ignore[i, j]
+    return raised
 
 
+@compiled
+def _outline(placed: Floats, tolerance: float) -> Floats:
+    """How far the table that is seen reaches along each of `_AROUND`."""
+    reach = np.full(len(_AROUND), -np.inf)
+    w = placed.shape[1]
+    for v in range(2, placed.shape[0] - 2):
+        for first, last, step in ((2, w - 2, 1), (w - 3, 1, -1)):  # only a row's two ends can be outermost
+            for u in range(first, last, step):
+                level = True  # a wall crosses the plane in a line, and the table is an area
+                for i, j in ((v, u), (v - 2, u), (v + 2, u), (v, u - 2), (v, u + 2)):
+                    level = level and abs(placed[i, j, 2]) < tolerance
+                if level:
+                    for k in range(len(_AROUND)):
+                        along = placed[v, u, 0] * _AROUND[k, 0] + placed[v, u, 1] * _AROUND[k, 1]
+                        reach[k] = max(reach[k], along)
+                    break
+    return reach
+
+
+@compiled
+def _on_table(things: Ints, placed: Floats, outline: Floats, least_top: float) -> Mask:
+    """Which numbers are things on the table, and no specks, walls or furniture beyond it.
+
+    A thing may hide the table's edge, so it may lie a little outside `outline`. What lies along that
+    edge, is long and runs out of the image is a wall.
+    """
+    h, w = things.shape
+    count = things.max() + 1
+    sizes, inside, beside, cut = np.zeros(count), np.zeros(count), np.zeros(count), np.zeros(count, np.bool_)
+    least, most = np.full((count, 3), np.inf), np.full((count, 3), -np.inf)
+    for v in range(h):
+        for u in range(w):
+            thing = things[v, u]
+            if not thing:
+                continue
+            sizes[thing] += 1
+            if sizes[thing] % 3 == 1:
+                outside = -np.inf
+                for k in range(len(_AROUND)):
+                    along = placed[v, u, 0] * _AROUND[k, 0] + placed[v, u, 1] * _AROUND[k, 1]
+                    outside = max(outside, along - outline[k])
+                inside[thing] += 3 * (outside < -EDGE / 2)
+                beside[thing] += 3 * (outside < EDGE)
+                cut[thing] |= min(v, u, w - 1 - u) < BORDER * w
+                for axis in range(3):
+                    least[thing, axis] = min(least[thing, axis], placed[v, u, axis])
+                    most[thing, axis] = max(most[thing, axis], placed[v, u, axis])
+    long = np.hypot(most[:, 0] - least[:, 0], most[:, 1] - least[:, 1]) > WALL
+    over = np.where(cut & long, inside, beside) > 0.3 * sizes
+    return (sizes >= LEAST_PIXELS) & (most[:, 2] > least_top) & over
+
+
+_AROUND = np.array([(np.cos(turn), np.sin(turn)) for turn in np.radians(np.arange(0, 360, 22.5))])
 _TURNS = np.radians(np.arange(0, 180, 7.5))
 _DIRECTIONS = np.column_stack([np.cos(_TURNS), np.sin(_TURNS)])
 

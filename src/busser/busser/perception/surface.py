@@ -24,13 +24,13 @@ def clean_surface(points: Floats, intrinsics: Intrinsics) -> Surface:
     inverse = np.full((points.shape[0] + 4, points.shape[1] + 4), np.nan, np.float32)
     inverse[2:-2, 2:-2] = 1 / points[..., 2]
     noise = _relative_noise(inverse)
-    step = 2.5 * noise + 1.5 / intrinsics.fx  # noise, and a surface slanted by 56 degrees
+    step = 2.5 * noise + 2.25 / intrinsics.fx  # noise, and a surface slanted by 66 degrees
     return Surface(_smooth(_drop_flying(inverse, step), points, 3.5 * noise, step), noise)
 
 
 def _relative_noise(inverse: Floats) -> float:
     rows = inverse[2::4]
-    bend = np.abs((rows[:, :-2:2] + rows[:, 2::2]) / rows[:, 1:-1:2] - 2)  # sigma is sqrt(6) noise
+    bend = np.abs((rows[:, :-2:2] + rows[:, 2::2]) / rows[:, 1:-1:2] - 2)  # its sigma is sqrt(6) noise
     bend = bend[np.isfinite(bend)]
     return max(MAD_TO_SIGMA * float(np.median(bend)) / 6**0.5, LEAST_NOISE) if bend.size else LEAST_NOISE
 
