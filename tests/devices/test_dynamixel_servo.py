@@ -4,6 +4,7 @@ import math
 import subprocess
 import sys
 import time
+import types
 
 import pytest
 
@@ -65,6 +66,19 @@ def test_speed_is_in_the_servos_steps_and_never_unlimited(model, address, steps)
             servo.move_to(0.01, speed)
             assert emulator.firmware.get(address, 2) == expected
         assert "nan" in fault_of(servo.move_to, math.nan, 1.0)
+
+
+@BOTH
+def test_every_tick_fits_in_a_sixtieth_of_a_second_at_57600_baud(model):
+    clock = types.SimpleNamespace(now=lambda: tick / 60)
+    tick, costs = 0, []
+    with DynamixelEmulator(model) as emulator, open_servo(emulator.port, clock) as servo:
+        for tick in range(1, 20):
+            before = emulator.busy
+            servo.state()
+            servo.move_to(0.002 * tick, 0.2)
+            costs.append(emulator.busy - before)
+    assert sorted(costs)[-2] < 0.012  # a loaded machine may cause one repeat
 
 
 DYING_HOST = """

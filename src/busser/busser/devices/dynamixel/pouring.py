@@ -19,6 +19,8 @@ from busser.files import Strict
 TRAVEL = math.radians(89)  # the least that must be free; a straight cup is all but empty there
 LEAD_TIME = 0.15  # s of motion by which a goal may lead the cup
 SAG = 0.07  # rad more, since a loaded servo trails its goal
+PULSE_PERIOD = 0.09  # s between checks of torque, where a goal does not switch it on
+LONG_TICK = 0.025  # s
 WATCHDOG = 25  # 0.5 s
 NEAR = math.radians(1.5)
 CLOSING_SPEED = 1.5  # rad/s
@@ -59,18 +61,25 @@ class PouringServo:
         lit = motor.offer({table.led: 1})
         self._pulse = Register(table.torque.address, 2) if lit else table.torque
         self._healthy_pulse = motor.read(self._pulse)
-        self._pulse_period = 0.008 if table is MX else 0.1  # s; what fits in a tick at 57600 baud
+        self._pulse_period = 0.0 if table is MX else PULSE_PERIOD
+        self._crowded = table is not MX and motor.bus.port.baudrate <= 57600
         self._pulse_stamp = clock.now()
         self._state = ServoState(clock.now(), 0.0)
+        self._rate = 0.0  # rad/s between the last two readings
         self._goal = 0.0  # rad
         self._fault = ""
         self._limp = False
 
     def state(self) -> ServoState:
         with self._reporting():
+            age = (now := self._clock.now()) - self._state.stamp
+            if self._crowded and age < LONG_TICK and self._pulse_is_due():
+                # A 60 Hz tick holds only two of these exchanges, so the pulse takes the position's turn.
+                self._check_health()
+                return ServoState(now, self._state.angle + self._rate * age)
             self._look()
             self._check_health()
-        return self._state
+            return self._state
 
     def move_to(self, angle: float, speed: float) -> None:
         with self._reporting():
@@ -79,7 +88,7 @@ class PouringServo:
             try:
                 if self._clock.now() - self._state.stamp > LEAD_TIME:
                     self._look()
-                self._check_health()
+                self._check_health(grace=LONG_TICK / 2)
             except BusError:
                 if angle == 0 and not self._limp:  # it may still hear, although it does not answer
                     self._send(0.0, speed)
@@ -135,12 +144,16 @@ class PouringServo:
 
     def _look(self) -> None:
         angle = (self._motor.read(self._table.position) - self._upright) * self._tick
-        self._state = ServoState(self._clock.now(), angle)
+        before, self._state = self._state, ServoState(self._clock.now(), angle)
+        self._rate = (angle - before.angle) / max(self._state.stamp - before.stamp, LONG_TICK / 2)
 
-    def _check_health(self) -> None:
+    def _pulse_is_due(self, grace: float = 0.0) -> bool:
+        return not self._limp and self._clock.now() - self._pulse_stamp >= self._pulse_period + grace
+
+    def _check_health(self, grace: float = 0.0) -> None:
         if self._limp:
             return
-        if self._clock.now() - self._pulse_stamp >= self._pulse_period:
+        if self._pulse_is_due(grace):
             self._limp = self._motor.read(self._pulse) != self._healthy_pulse
             self._pulse_stamp = self._clock.now()
         if self._limp:

@@ -44,6 +44,7 @@ class DynamixelEmulator(SerialEmulator):
         self.faults: deque[Fault] = deque()
         self.silent = False
         self.latency = 0.0  # s that the adapter keeps each reply
+        self.busy = 0.0  # s for which the bus has been taken
         self.writes: list[tuple[float, int, bytes]] = []  # time, address, data
         self._known = known
         self._start = position
@@ -80,7 +81,7 @@ class DynamixelEmulator(SerialEmulator):
             with self._lock:
                 self.firmware.note_packet()
                 if request.id == self.id:
-                    self._answer(request, now + 10 * len(data) / self.baud)
+                    self._answer(request, now, len(data))
                 elif request.id == BROADCAST:
                     self._obey(request)
         while self._outbox and self._outbox[0][0] <= time.monotonic():
@@ -106,7 +107,7 @@ class DynamixelEmulator(SerialEmulator):
         self.writes.append((time.monotonic(), address, rest))
         return firmware.write(address, rest), b""
 
-    def _answer(self, request: Request, heard: float) -> None:
+    def _answer(self, request: Request, began: float, request_size: int) -> None:
         fault = self.faults.popleft() if self.faults else None
         if fault in ("error", "misheard"):
             refusal, data = Refusal.ACCESS if fault == "error" else Refusal.CHECK, b""
@@ -116,7 +117,9 @@ class DynamixelEmulator(SerialEmulator):
         error = refusal.value[self.protocol - 1] | (alarms if self.protocol == 1 else 0x80 * bool(alarms))
         packet = packets.reply(self.protocol, self.id, error, data[:-1] if fault == "short" else data)
         free = self._outbox[-1][0] if self._outbox else 0.0  # replies keep their order
-        due = max(heard + self.latency, free) + RETURN_DELAY + 10 * len(packet) / self.baud
+        duration = RETURN_DELAY + 10 * (request_size + len(packet)) / self.baud
+        self.busy += duration
+        due = max(began + self.latency, free) + duration
         pieces = [(due, packet)]
         match fault:
             case "silence":
