@@ -79,8 +79,8 @@ def _save(path: Path, solution: Solution) -> None:
 def _load(path: Path, model: Model, horizon: int | None) -> Solution | None:
     """None if the file is missing or damaged, which the archive's checksums show."""
     try:
-        with path.open("rb") as file, np.lib.npyio.NpzFile(file) as stored:
-            if stored.zip.testzip() or stored["stamp"] != f"{VERSION} {path.stem}":
+        with zipfile.ZipFile(path) as archive, np.lib.npyio.NpzFile(path) as stored:
+            if archive.testzip() or stored["stamp"] != f"{VERSION} {path.stem}":
                 return None
             problem = flatten(model, horizon)
             vectors = pack(problem, stored["pool"], stored["filled"])

@@ -15,7 +15,8 @@ from busser.pomdp.formats.limits import MAX_CELLS, discount_fault, number, size_
 from busser.pomdp.formats.rules import ANY, Rules, follow
 from busser.pomdp.model import MAX_REWARD, DistributionError, Model
 
-HEADERS = ("discount", "values", "states", "actions", "observations", "start")
+SIZES = ("states", "actions", "observations")
+HEADERS = ("discount", "values", *SIZES, "start")
 AXES = {
     "T": ("actions", "states", "states"),
     "O": ("actions", "states", "observations"),
@@ -131,16 +132,16 @@ class _Reader:
         return values
 
     def _count(self, kind: str) -> int:
-        span = self.headers.get(kind, range(1))
+        span = self.headers.get(kind, range(0))
         word = self.words[span.start]
-        return int(word[:18]) if kind in self.headers and len(span) == 1 and word.isdecimal() else len(span)
+        return int(word[:18]) if len(span) == 1 and word.isdecimal() else len(span)
 
     def _names(self, kind: str) -> list[str]:
         if kind not in self.headers:
             raise self.expected(self.at, f"a line that lists the {kind}")
         span = self.headers[kind]
-        if fault := size_fault(*map(self._count, ("states", "actions", "observations"))):
-            raise self.fault(span.start, fault)
+        if fault := size_fault(*map(self._count, SIZES)):
+            raise self.fault(self.headers[max(SIZES, key=self._count)].start, fault)
         names = self.words[span.start : span.stop]
         if len(names) == 1 and not math.isnan(number(names[0])):
             if not (names[0].isdecimal() and self._count(kind)):
@@ -262,7 +263,8 @@ class _Reader:
         """R(s, a) = Σ P(s', z | s, a) R(a, s, s', z), over only the axes that some rule names."""
         rules, states = self.rules["R"], model.n_states
         row = np.arange(states * model.n_actions)
-        chance, later = np.ones(len(row)), []
+        chance: Floats = np.ones(len(row))
+        later = []
         if rules.names_axis(2) or rules.names_axis(3):
             row, after, chance = follow(model.transition_rows, row)
             later = [after]
@@ -273,7 +275,7 @@ class _Reader:
             which, seen, likelihood = follow(model.observation_rows, arrival)
             row, chance, later = row[which], chance[which] * likelihood, [after[which], seen]
         values = rules.lookup([*np.divmod(row, states), *later])
-        return np.bincount(row, chance * values).reshape(-1, states).T
+        return np.bincount(row, chance * values).astype(float).reshape(-1, states).T
 
 
 def _indices(names: list[str]) -> dict[str, int]:

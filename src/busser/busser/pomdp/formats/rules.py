@@ -23,7 +23,8 @@ class Rules:
     def add_block(self, head: Sequence[int], cells: Sequence[Ints], values: Floats, positions: Ints) -> None:
         """Rules that share their first indices."""
         block = np.empty((len(values), len(self.shape) + 2))
-        for axis, column in enumerate((*head, *cells, values, positions)):
+        block[:, : len(head)] = head
+        for axis, column in enumerate([*cells, values, positions], len(head)):
             block[:, axis] = column
         self._blocks.append(block)
 

@@ -9,11 +9,12 @@ import numpy as np
 from busser.arrays import Floats
 from busser.errors import InputError
 from busser.files import write_atomically
+from busser.pomdp.formats.cassandra import AXES, HEADERS
 from busser.pomdp.model import Model
 from busser.pomdp.policy import Policy
 
-MAX_POLICY_NUMBERS = 200_000_000
-KEYWORDS = "discount|values|states|actions|observations|T|O|R|uniform|identity|reward|cost|start|include|exclude|reset"
+MAX_POLICY_NUMBERS = 50_000_000
+KEYWORDS = "|".join([*HEADERS, *AXES, "uniform", "identity", "reset", "reward", "cost", "include", "exclude"])
 LEGAL_NAME = re.compile(rf"(?!({KEYWORDS})$)[A-Za-z][A-Za-z0-9_-]*")
 
 
@@ -40,14 +41,12 @@ def write_model(model: Model, path: Path | str) -> None:
 
 
 def write_policy(policy: Policy, path: Path | str) -> None:
-    """Write α-vectors of rewards: pomdp-solve's text if the name ends in .alpha, and otherwise SARSOP's XML."""
+    """Write α-vectors of rewards: pomdp-solve's text if the name ends in .alpha, or else SARSOP's XML."""
     path, model = Path(path), policy.model
     as_text = path.suffix.lower() == ".alpha"
     parts = 1 if as_text else model.visible_values
-    if (
-        int(policy.vectors.filled[: len(policy.problem.group_first) - 1].sum()) * (model.n_states // parts)
-        > MAX_POLICY_NUMBERS
-    ):
+    length = model.n_states // parts
+    if length * sum(1 for _ in policy.alpha_vectors()) > MAX_POLICY_NUMBERS:
         raise InputError(f"{path}: the policy has more than the limit of {MAX_POLICY_NUMBERS:,} numbers")
     vectors = [
         (action, part, " ".join(map(repr, values.tolist()))) for action, part, values in _whole(policy, parts)
@@ -58,7 +57,7 @@ def write_policy(policy: Policy, path: Path | str) -> None:
         lines = [
             '<?xml version="1.0" encoding="ISO-8859-1"?>',
             '<Policy version="0.1" type="value">',
-            f'<AlphaVector vectorLength="{model.n_states // parts}" numObsValue="{parts}" numVectors="{len(vectors)}">',
+            f'<AlphaVector vectorLength="{length}" numObsValue="{parts}" numVectors="{len(vectors)}">',
             *(f'<Vector action="{a}" obsValue="{part}">{numbers} </Vector>' for a, part, numbers in vectors),
             "</AlphaVector> </Policy>",
         ]
@@ -66,7 +65,7 @@ def write_policy(policy: Policy, path: Path | str) -> None:
 
 
 def _whole(policy: Policy, parts: int) -> Iterator[tuple[int, int, Floats]]:
-    """Each vector over each equal part of the states that it touches, with the worst return where it has none."""
+    """Each vector on each equal part of the states that it touches, padded with the worst return."""
     model, horizon = policy.model, policy.problem.horizon
     steps = (model.discount ** np.arange(horizon)).sum() if horizon else 1 / (1 - model.discount)
     length = model.n_states // parts
