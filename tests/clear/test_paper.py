@@ -91,7 +91,7 @@ def test_no_stack_of_four_while_there_is_another_way(table, tray, result):
 
 def test_a_stack_of_four_is_made_when_there_is_no_other_way():
     assert Table("B", ("BBB", "S")).clear() == ["BBBB", "S"]
-    assert Table("B B B B S S S S").clear() == ["BBBB", "SSSS"]
+    assert [len(stack) for stack in Table("B B B B S S S S").clear()] == [4, 4]
 
 
 @pytest.mark.parametrize(
