@@ -10,6 +10,7 @@ from std_msgs.msg import Header
 
 from busser.devices.camera import DepthFrame
 from busser.devices.recording import read_frame, recorded_frames
+from busser.sim.scenes import load_scene
 from busser.sim.sr3000 import Sr3000
 from busser_ros.convert.basics import to_header, to_seconds
 from busser_ros.convert.images import from_image, to_camera_info, to_image, to_points
@@ -28,7 +29,8 @@ class TofCamera(BusserNode):
             self._read = lru_cache(maxsize=32)(read_frame)
             self.every(1 / self.settings.depth.recording_rate, self._play)
         else:
-            self._sensor = Sr3000(self.settings.simulation.seed)
+            scene, seed = self.settings.simulation.scene, self.settings.simulation.seed
+            self._sensor = Sr3000(load_scene(Path(scene), self.config).seed if scene else seed)
             self.create_subscription(Image, "world/echo", self._measure, NEWEST)
 
     def _play(self) -> None:
