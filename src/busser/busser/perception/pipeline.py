@@ -52,10 +52,10 @@ class Perception:
         if self._arm is not None:
             hand, robot = self._hand.find(view, self._arm)
         tray = self._tray.update(view, grown(robot | (view.points[..., 2] > self._above_tray)))
-        stacks, glass = self._stacks.find(view, robot, self._tray)
+        stacks, glass = self._stacks.find(view, grown(robot), self._tray)
         on_tray = self._tray.covers(view.points[..., :2], 0.02) & (view.points[..., 2] < self._above_tray)
         self._not_table = on_tray | self._away_from_work(view)
-        labels = label_segments(cloud, plane, grown(robot | glass) | on_tray)
+        labels = label_segments(cloud, plane, grown(robot) | glass | on_tray)
         segments = describe_segments(cloud, labels, view.pose)
         registration = self._hand.registration
         return Scene(

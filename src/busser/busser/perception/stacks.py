@@ -17,6 +17,7 @@ _LEAST_VOTES = 6.0
 _MOST_TRIES = 40
 _SLACK = 0.015  # m by which a vote's peak may miss the centre
 _LEAST_EVIDENCE = 15.0
+_LEAST_PIXELS = 14
 _LEAST_AGREEMENT = 0.62
 _TEMPERATURE = 3.0  # pixels share their errors, so the evidence is divided by this
 _OUTCLASSED = 150.0  # evidence behind the best, past which a family is not fitted by itself
@@ -61,8 +62,8 @@ class StackFinder:
             radius = stack_radius(stack.contents, self._glasses) + 0.015
             top = stack.position[2] + stack_height(stack.contents, self._glasses) + 0.025
             own = cylinder_pixels(view, stack.position, radius, top)
-            _vote(votes, corner, view.points[own & raised & ~explained, :2], rings, -1.0)
-            explained |= own | (grown(own) & np.isnan(heights))  # and the flying pixels at its edge
+            _vote(votes, corner, view.points[grown(own) & raised & ~explained, :2], rings, -1.0)
+            explained |= grown(own)  # and the flying pixels at its edge
         return stacks, explained
 
     def _score(self, pixels: Floats, eye: Floats) -> Floats:
@@ -97,7 +98,7 @@ class StackFinder:
         position = feet[best]
         position[:2] += cones.slide(pixels, camera - position, self._cones[best], 3)
         on, off = cones.agreement(pixels, camera - position, self._cones[best], self._radii[best])
-        if scores[best] < _LEAST_EVIDENCE or on < _LEAST_AGREEMENT * (on + off):
+        if scores[best] < _LEAST_EVIDENCE or on < max(_LEAST_PIXELS, _LEAST_AGREEMENT * (on + off)):
             return None
         likelihood = np.exp((scores - scores[best]) / _TEMPERATURE)
         return Stack(position, likelihood / likelihood.sum())

@@ -104,7 +104,7 @@ class TableBelief:
         assert self._ground is not None
         return (
             *(self._obstacle(key) for key in self._tracks if key not in leaving_out),
-            *(Obstacle(thing.position[:2], thing.radius, thing.height) for thing in self.things),
+            *(Obstacle.around(thing) for thing in self.things),
             *(phantom for key in self._tracks for phantom in self._ground.phantoms(key)),
         )
 

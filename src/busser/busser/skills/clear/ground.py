@@ -14,7 +14,7 @@ from busser.skills.reach.request import Obstacle
 
 _REACH = (0.18, 0.52)  # m from the base within which a hidden glass is worth a thought
 _SPARE_REACH = (0.26, 0.44)
-_SLIVER = 0.012  # m of a glass's top that can show and still be missed
+_SLIVER = 0.016  # m of a glass's top that can show and still be missed
 _ELBOW_ROOM = 0.075  # m of free table around a spare spot
 
 

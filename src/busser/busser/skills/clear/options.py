@@ -10,13 +10,13 @@ from busser.glasses import EMPTY, MAX_STACK, Contents
 from busser.skills.clear.decisions import TableView
 from busser.skills.clear.hypotheses import Hypothesis
 from busser.skills.clear.packing import FOUR, MOVE, best_value, value_of_stopping
+from busser.skills.reach.request import PARK_RADIUS
 
 _ILLEGAL = 3000.0
 _MISJUDGED = 60.0  # gripping or releasing at the height of another stack
 _CARRYING_MORE = 0.4  # for building on the table a stack that must then be carried
 _KEEPS_A_PLACE = 0.5  # a free place has room for surprises
 _TRAVEL_SPEED = 0.3  # m/s, on average
-_PARKED = 0.22  # m from the base, to where the hand draws back after each move
 _NEAREST_HOSTS = 3
 
 
@@ -80,7 +80,7 @@ def detour(view: TableView, option: Option) -> float:
     tray = view.places.mean(axis=0)
     if option.place is not None:
         return (apart(source, option.to) - apart(source, tray)) / _TRAVEL_SPEED
-    drawing_back = 2 * max(float(np.hypot(*option.to[:2])) - _PARKED, 0)
+    drawing_back = 2 * max(float(np.hypot(*option.to[:2])) - PARK_RADIUS, 0)
     return (apart(source, option.to) + drawing_back - 2 * apart(source, tray)) / _TRAVEL_SPEED
 
 

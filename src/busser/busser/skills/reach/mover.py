@@ -4,30 +4,26 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from busser.arrays import Floats
 from busser.config import Config
 from busser.devices.arm import Arm, ArmState
 from busser.devices.kinematics import Kinematics
 from busser.devices.vx300s import VX300S
 from busser.errors import Failure, SkillError
-from busser.geometry import about_z, apart
-from busser.glasses import MAX_STACK, Contents, glass_in_gap, layers, stack_height
+from busser.glasses import Contents, glass_in_gap, layers
 from busser.perception.scene import Scene
 from busser.skills.reach.alignment import Aligner, BeliefAligner
+from busser.skills.reach.lineup import MOST_BLIND_FRAMES, line_up
 from busser.skills.reach.motion import Motions
 from busser.skills.reach.paths import Waypoint
-from busser.skills.reach.request import HandProgress, HandReport, MoveRequest, Obstacle, Site
+from busser.skills.reach.request import PARK_RADIUS, HandProgress, HandReport, MoveRequest, Obstacle, Site
 from busser.skills.reach.transfer import Approach, Geometry
 from busser.skills.watch import Watch
 
-PARK_RADIUS = 0.22  # m from the base, where the hand hides none of the table
-_PARK_HEIGHT = 0.22  # m; also the height that is safe when nothing is known
-_MOST_STEPS = 30
-_MOST_BLIND_FRAMES = 8
-_FARTHEST_NUDGE = 0.06  # m; more than this means that what was seen is not the target
-_SAME_STACK = 0.025  # m
+_PARK_HEIGHT = 0.22  # m; over a stack of four on the tray
 _CONTACT_PACE = 0.35
 _EMPTY_GAP = 0.004  # m from either end of the fingers' travel
+_ROOM_TO_LINE_UP = 0.015  # m of reach to spare
+_WORTH_PUTTING_BACK = (Failure.HAND_NOT_SEEN, Failure.UNREACHABLE, Failure.NO_PROGRESS)
 
 
 def holds_something(state: ArmState) -> bool:
@@ -48,176 +44,146 @@ class HandMover:
 
     def show_hand(self) -> None:
         self._tell("showing the hand")
-        motions = self._motions
+        motions, scene = self._motions, self._watch.look()[0]
         here = motions.here()
-        height = _PARK_HEIGHT
-        if holds_something(motions.state()):
-            height = stack_height(Contents(MAX_STACK), self._glasses) + self._glasses.big.height + 0.03
+        hanging = self._glasses.big.height if holds_something(motions.state()) else 0.0
+        park = Waypoint(
+            PARK_RADIUS, here.azimuth if motions.points_down() else 0.0, _PARK_HEIGHT + hanging / 2, 0.0
+        )
+        way = [here.raised_to(max(here.height, park.height)), park.raised_to(max(here.height, park.height))]
+        if scene.base_from_table is not None:
+            way = self._geometry(scene).route(
+                here, park, hanging, [Obstacle.around(t) for t in scene.things]
+            )[:2]
         if motions.points_down():
-            height = max(height, here.height)
-            motions.through(here.raised_to(height), Waypoint(PARK_RADIUS, here.azimuth, height, 0.0))
+            motions.through(*way)
         else:
-            motions.unfold(Waypoint(PARK_RADIUS, 0.0, height, 0.0))
-        if not any(self._watch.look()[0].hand for _ in range(_MOST_BLIND_FRAMES)):
+            motions.unfold(way[-1])
+        if not any(self._watch.look()[0].hand for _ in range(MOST_BLIND_FRAMES)):
             raise SkillError(
                 Failure.HAND_NOT_SEEN, "check that the camera is within 30 mm and 5° of its setting"
             )
 
     def move(self, request: MoveRequest) -> None:
-        motions, geometry = self._motions, self._geometry()
+        motions, geometry = self._motions, self._geometry(self._watch.look()[0])
         source, destination = request.source, request.destination
         carried = self._held_contents() if source is None else source.contents
-        if not carried.may_join(destination.contents):
-            raise SkillError(Failure.INVALID_GOAL, f"{carried} may not go into {destination.contents}")
+        if not (carried.total and carried.may_join(destination.contents)):
+            raise SkillError(
+                Failure.INVALID_GOAL, f"{carried!s:-<1} may not go into {destination.contents!s:-<1}"
+            )
+        if not motions.points_down():
+            raise SkillError(Failure.INVALID_GOAL, "the hand must be shown before it moves a glass")
         release = geometry.release(carried, destination, request.obstacles)
-        standing = [*request.obstacles, geometry.obstacle(destination)]
+        standing = [*request.obstacles, destination.as_obstacle(self._glasses)]
         if source is None:
-            self._check_reach(geometry, motions.here(), release, geometry.hanging(carried), standing)
-            self.put_down(carried, release, standing)
+            self._check_reach(geometry, [], release, carried, standing)
+            self._put_down(geometry, carried, release, standing)
             return
         grasp = geometry.grasp(source, standing)
-        over_source = grasp.waypoint(geometry.base_from_table, grasp.hover)
-        self._check_reach(geometry, over_source, release, geometry.hanging(carried), standing)
-        grasped_at = self._pick_up(grasp, standing)
+        self._check_reach(geometry, [grasp], release, carried, standing)
+        grasped_at = self._pick_up(geometry, grasp, standing)
+        geometry = self._geometry(self._watch.look()[0])
         try:
-            self.put_down(carried, release, standing)
+            self._put_down(geometry, carried, release, standing)
         except SkillError as error:
-            if error.failure in (Failure.HAND_NOT_SEEN, Failure.UNREACHABLE, Failure.NO_PROGRESS):
+            if error.failure in _WORTH_PUTTING_BACK and holds_something(motions.state()):
                 self._tell("putting the glass back")
                 back = grasped_at.raised_to(grasped_at.height + 0.002)
                 motions.through(
                     *geometry.route(motions.here(), back, geometry.hanging(carried), standing), pace=0.5
                 )
-                self._let_go([*standing, geometry.obstacle(source)])
+                self._let_go(geometry, [*standing, source.as_obstacle(self._glasses)])
             raise
 
     def lift(self, source: Site, obstacles: Sequence[Obstacle] = ()) -> None:
         """Grasp a stack and raise it clear of the table."""
-        grasped_at = self._pick_up(self._geometry().grasp(source, obstacles), obstacles)
+        geometry = self._geometry(self._watch.look()[0])
+        grasped_at = self._pick_up(geometry, geometry.grasp(source, obstacles), obstacles)
         self._motions.through(grasped_at.raised_to(grasped_at.height + 0.05))
 
-    def put_down(self, carried: Contents, release: Approach, standing: Sequence[Obstacle]) -> None:
-        motions, geometry = self._motions, self._geometry()
-        self._tell("carrying")
-        hover = release.waypoint(geometry.base_from_table, release.hover)
-        motions.through(*geometry.route(motions.here(), hover, geometry.hanging(carried), standing))
-        if not holds_something(motions.state()):
-            raise SkillError(Failure.GLASS_FALLEN, "the glass slipped from the fingers")
-        self._align(release, "lining up to release", holding=True)
-        self._descend(release)
-        self._tell("releasing")
-        self._let_go(
-            [*standing, geometry.obstacle(Site(release.site.position, carried.joined(release.site.contents)))]
-        )
-
-    def _pick_up(self, grasp: Approach, standing: Sequence[Obstacle]) -> Waypoint:
-        motions, geometry = self._motions, self._geometry()
+    def _pick_up(self, geometry: Geometry, grasp: Approach, standing: Sequence[Obstacle]) -> Waypoint:
+        motions = self._motions
         if holds_something(motions.state()):
             raise SkillError(Failure.HAND_FULL, "the fingers already hold something")
         self._tell("reaching")
         if motions.state().gap < VX300S.max_gap - _EMPTY_GAP:
             motions.grip(VX300S.max_gap)
-        everything = [*standing, geometry.obstacle(grasp.site)]
-        hover = grasp.waypoint(geometry.base_from_table, grasp.hover)
-        motions.through(*geometry.route(motions.here(), hover, 0.0, everything))
-        self._align(grasp, "lining up to grasp", holding=False)
-        self._descend(grasp)
+        everything = [*standing, grasp.site.as_obstacle(self._glasses)]
+        motions.through(*geometry.route(motions.here(), geometry.over(grasp), 0.0, everything))
+        self._come_down(grasp, holding=False)
         self._tell("grasping")
         gap = motions.grip(0.0)
         expected = layers(grasp.site.contents, self._glasses)[0].glass
         if glass_in_gap(gap, self._glasses) != expected:
-            self._let_go(everything)
+            self._let_go(geometry, everything)
             found = (
                 f"the fingers closed to {1000 * gap:.0f} mm on a rim of {1000 * expected.top_diameter:.0f}"
             )
             raise SkillError(Failure.GRASP_FAILED, found)
         return motions.here()
 
-    def _align(self, approach: Approach, step: str, holding: bool) -> None:
-        """Nudge the hand until the aligner commits. Offsets are along the hand's own axes."""
-        aligner, table_from_hand = self._aligner(), about_z(approach.yaw)
-        start, blind = self._motions.here(), 0
-        for _ in range(_MOST_STEPS):
-            scene = self._watch.look()[0]
-            seen = _offset(scene, approach, holding)
-            if seen is None or scene.base_from_table is None:
-                blind += 1
-                if blind > _MOST_BLIND_FRAMES:
-                    raise SkillError(Failure.HAND_NOT_SEEN, f"the camera lost it while {step}")
-                continue
-            nudge = aligner.step(table_from_hand.T @ seen)
-            self._report(HandProgress(step, *aligner.estimate(), holding))
-            if nudge is None:
-                return
-            if nudge.any():
-                here = self._motions.here()
-                position = here.position + scene.base_from_table[:3, :3] @ table_from_hand @ nudge
-                if np.linalg.norm(position - start.position) > _FARTHEST_NUDGE:
-                    break
-                self._motions.through(Waypoint.at(position, here.yaw))
-        raise SkillError(Failure.NO_PROGRESS, f"the hand did not settle while {step}")
+    def _put_down(
+        self, geometry: Geometry, carried: Contents, release: Approach, standing: Sequence[Obstacle]
+    ) -> None:
+        motions = self._motions
+        self._tell("carrying")
+        motions.through(
+            *geometry.route(motions.here(), geometry.over(release), geometry.hanging(carried), standing)
+        )
+        if not holds_something(motions.state()):
+            raise SkillError(Failure.GLASS_FALLEN, "the glass slipped from the fingers")
+        self._come_down(release, holding=True)
+        self._tell("releasing")
+        built = Site(release.site.position, carried.joined(release.site.contents))
+        self._let_go(geometry, [*standing, built.as_obstacle(self._glasses)])
 
-    def _descend(self, approach: Approach) -> None:
+    def _come_down(self, approach: Approach, holding: bool) -> None:
+        line_up(approach, holding, self._aligner(), self._motions, self._watch, self._report)
         here = self._motions.here()
         self._motions.through(
             here.raised_to(here.height + approach.bottom - approach.hover), pace=_CONTACT_PACE
         )
 
-    def _let_go(self, obstacles: Sequence[Obstacle]) -> None:
+    def _let_go(self, geometry: Geometry, obstacles: Sequence[Obstacle]) -> None:
         motions = self._motions
         if motions.grip(VX300S.max_gap) < VX300S.max_gap - _EMPTY_GAP:
             raise SkillError(Failure.ARM_FAULT, "the fingers did not open")
         here = motions.here()
         park = Waypoint(min(here.radius, PARK_RADIUS), here.azimuth, _PARK_HEIGHT, 0.0)
-        motions.through(*self._known.route(here, park, 0.0, obstacles)[:2])
+        motions.through(*geometry.route(here, park, 0.0, obstacles)[:2])
 
     def _check_reach(
         self,
         geometry: Geometry,
-        start: Waypoint,
+        grasps: list[Approach],
         release: Approach,
-        hanging: float,
+        carried: Contents,
         standing: Sequence[Obstacle],
     ) -> None:
-        if not self._motions.points_down():
-            raise SkillError(Failure.INVALID_GOAL, "the hand must be shown before it moves a glass")
-        end = release.waypoint(geometry.base_from_table, release.hover)
-        way = geometry.route(self._motions.here(), start, 0.0, standing) + geometry.route(
-            start, end, hanging, standing
-        )
-        stretched = [at._replace(radius=at.radius + 0.015) for at in way]  # room to line up
-        if not self._motions.reaches(way) or not self._motions.reaches(stretched):
+        way = [self._motions.here()]
+        for approach in (*grasps, release):
+            way += geometry.route(
+                way[-1], geometry.over(approach), geometry.hanging(carried) * (approach is release), standing
+            )
+        if not self._motions.reaches([at._replace(radius=at.radius + _ROOM_TO_LINE_UP) for at in way[1:]]):
+            farthest = max(at.radius for at in way)
             raise SkillError(
-                Failure.UNREACHABLE, f"{max(start.radius, end.radius):.2f} m from the base is too far"
+                Failure.UNREACHABLE, f"the hand cannot point down {farthest:.2f} m from the base"
             )
 
-    def _geometry(self) -> Geometry:
-        scene = self._watch.look()[0]
+    def _geometry(self, scene: Scene) -> Geometry:
         if scene.base_from_table is None or scene.table_from_camera is None:
             raise SkillError(Failure.HAND_NOT_SEEN, "the camera has not yet seen the hand")
-        self._known = Geometry(VX300S, self._glasses, scene.table_from_camera[:3, 3], scene.base_from_table)
-        return self._known
+        return Geometry(VX300S, self._glasses, scene.table_from_camera[:3, 3], scene.base_from_table)
 
     def _held_contents(self) -> Contents:
-        glass = glass_in_gap(self._motions.state().gap, self._glasses)
+        state = self._motions.state()
+        glass = glass_in_gap(state.gap, self._glasses)
         if glass is None:
-            failure = Failure.HAND_FULL if holds_something(self._motions.state()) else Failure.INVALID_GOAL
+            failure = Failure.HAND_FULL if holds_something(state) else Failure.INVALID_GOAL
             raise SkillError(failure, "the fingers hold no glass that is known")
         return Contents(big=1) if glass == self._glasses.big else Contents(small=1)
 
     def _tell(self, step: str) -> None:
         self._report(HandProgress(step, np.zeros(3), np.zeros(3), holds_something(self._motions.state())))
-
-
-def _offset(scene: Scene, approach: Approach, holding: bool) -> Floats | None:
-    """The hand, or the glass in it, less where it should hover. Both come from one frame where they can."""
-    if scene.hand is None:
-        return None
-    moving = scene.hand.held if holding else scene.hand.position
-    if moving is None:
-        return None
-    target = approach.tips(approach.hover)
-    for stack in scene.stacks:
-        if approach.site.contents.total and apart(stack.position, approach.site.position) < _SAME_STACK:
-            target[:2] = stack.position[:2]
-    return np.append(moving[:2], scene.hand.position[2]) - target

@@ -7,6 +7,9 @@ from typing import Protocol
 from busser.arrays import Floats
 from busser.config import Glasses
 from busser.glasses import Contents, stack_height, stack_radius
+from busser.perception.scene import Thing
+
+PARK_RADIUS = 0.22  # m from the base: the hand draws back to here, where it hides none of the table
 
 
 @dataclass(frozen=True)
@@ -17,6 +20,10 @@ class Obstacle:
     radius: float
     height: float
     seen: bool = True  # False where something only might be hiding
+
+    @classmethod
+    def around(cls, thing: Thing) -> "Obstacle":
+        return cls(thing.position[:2], thing.radius, thing.height)
 
 
 @dataclass(frozen=True)

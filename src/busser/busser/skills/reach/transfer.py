@@ -34,10 +34,6 @@ class Approach:
     def tips(self, height: float) -> Floats:
         return np.append(self.site.position[:2], height)
 
-    def waypoint(self, base_from_table: Floats, height: float) -> Waypoint:
-        turn = np.arctan2(base_from_table[1, 0], base_from_table[0, 0])
-        return Waypoint.at(apply(base_from_table, self.tips(height)), self.yaw + turn)
-
 
 @dataclass(frozen=True)
 class Geometry:
@@ -46,8 +42,10 @@ class Geometry:
     camera: Floats  # (3,) in the table frame
     base_from_table: Floats
 
-    def obstacle(self, site: Site) -> Obstacle:
-        return site.as_obstacle(self.glasses)
+    def over(self, approach: Approach) -> Waypoint:
+        """Where the hand hovers, as well as the registration knows it."""
+        turn = np.arctan2(self.base_from_table[1, 0], self.base_from_table[0, 0])
+        return Waypoint.at(apply(self.base_from_table, approach.tips(approach.hover)), approach.yaw + turn)
 
     def hanging(self, contents: Contents) -> float:
         """How far a held stack reaches below the fingertips."""
@@ -55,12 +53,12 @@ class Geometry:
 
     def grasp(self, site: Site, obstacles: Sequence[Obstacle]) -> Approach:
         bottom = site.position[2] + self.hanging(site.contents)
-        return self._approach(site, self.obstacle(site).height + _HOVER, bottom, obstacles)
+        return self._approach(site, site.as_obstacle(self.glasses).height + _HOVER, bottom, obstacles)
 
     def release(self, carried: Contents, site: Site, obstacles: Sequence[Obstacle]) -> Approach:
         if not has_room(site.position, stack_radius(carried, self.glasses), obstacles):
             raise SkillError(Failure.UNREACHABLE, f"something stands in the way at {_where(site)}")
-        top, hanging = self.obstacle(site).height, self.hanging(carried)
+        top, hanging = site.as_obstacle(self.glasses).height, self.hanging(carried)
         seat = (
             site.position[2] + layers(carried.joined(site.contents), self.glasses)[site.contents.total].foot
         )
