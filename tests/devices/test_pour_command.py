@@ -123,7 +123,7 @@ def test_ctrl_c_ends_the_search_for_a_scale():
         report = pour_until(
             rig, lambda: rig.scale.received, lambda process: process.send_signal(signal.SIGINT)
         )
-        assert_upright_and_held(rig)
+    assert not rig.servo.writes
     assert (report["failure"], report["poured_ml"]) == ("cancelled", 0)
 
 

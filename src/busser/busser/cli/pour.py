@@ -95,8 +95,9 @@ def pour(
         stack.enter_context(display)
         try:
             with stop.at_once():
-                tipper = stack.enter_context(open_servo(clock=clock, **servo_settings.model_dump()))
+                # The scale first: a wait for it would outlast the servo's watchdog.
                 weigher = stack.enter_context(open_scale(clock=clock, **scale_settings.model_dump()))
+                tipper = stack.enter_context(open_servo(clock=clock, **servo_settings.model_dump()))
         except SkillError as error:
             result = output.nothing_poured(error)
         else:
@@ -109,7 +110,7 @@ def pour(
                 cancelled=stop.asked,
                 report=display.show,
             )
-    output.conclude(display, stop.explain(result), plot, record)
+    output.conclude(display, stop.finish(result), plot, record)
     raise typer.Exit(1 if result.failure else 0)
 
 
@@ -175,7 +176,10 @@ class _Stop:
         finally:
             self._interrupting = False
 
-    def explain(self, result: "PourResult") -> "PourResult":
+    def finish(self, result: "PourResult") -> "PourResult":
+        """Name the signal in a cancelled `result`. Any further one would only spoil the exit status."""
+        for number in STOP_SIGNALS:
+            signal.signal(number, signal.SIG_IGN)
         cancelled = result.failure is Failure.CANCELLED
         return replace(result, detail=f"{self._name}: {result.detail}") if cancelled else result
 

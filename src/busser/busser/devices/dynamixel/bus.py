@@ -184,7 +184,7 @@ class Bus:
             else:
                 raise BusError(f"no valid reply from ID {id} in {attempts} attempts")
         except PORT_ERRORS as error:
-            raise BusError("the port is gone; is the adapter unplugged?") from error
+            raise BusError("the port is gone, as if the adapter were unplugged") from error
         self._alarms[id] = status.alarm
         if status.refusal:
             address = int.from_bytes(body[1 : 1 + self._packets.field], "little")

@@ -157,9 +157,8 @@ class PouringServo:
             self._limp = self._motor.read(self._pulse) != self._healthy_pulse
             self._pulse_stamp = self._clock.now()
         if self._limp:
-            alarm = self._motor.bus.alarm(self._motor.id)
-            cause = f"it reports {alarm}" if alarm else "did its power dip?"
-            self._fault = f"torque was lost, so stand the cup upright by hand; {cause}"
+            cause = self._motor.bus.alarm(self._motor.id) or "a power dip or a reboot"
+            self._fault = f"torque was lost ({cause}), so stand the cup upright by hand"
             raise BusError(self._fault)
         if not self._fault and (alarm := self._motor.bus.alarm(self._motor.id)):
             raise BusError(f"it reports {alarm}")

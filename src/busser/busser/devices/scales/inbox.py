@@ -39,7 +39,7 @@ class Inbox(Generic[_Reading]):
             fault = self._faults.pop()
             raise SkillError(fault.failure, f"{self._address}: {fault.detail}")
         if self._gone and not self._readings:
-            raise SkillError(Failure.SCALE_SILENT, f"{self._address} is gone; is it unplugged?")
+            raise SkillError(Failure.SCALE_SILENT, f"{self._address} is gone, as if unplugged")
         return [self._readings.popleft() for _ in range(len(self._readings))]
 
     @contextmanager

@@ -106,7 +106,7 @@ def open_netft(settings: ScaleSettings, clock: Clock) -> Iterator[NetFt]:
                 if not sensor.inbox.heard.wait(settings.timeout):
                     raise SkillError(
                         Failure.SCALE_SILENT,
-                        f"{settings.address}: no record in {settings.timeout:g} s; is its RDT interface on?",
+                        f"{settings.address}: no record in {settings.timeout:g} s; check that its RDT is on",
                     )
                 yield sensor
         finally:

@@ -121,7 +121,7 @@ def open_serial_scale(settings: ScaleSettings, clock: Clock) -> Iterator[SerialS
         except SkillError as error:
             raise SkillError(error.failure, f"{settings.address}: {error.detail}") from error
         except PORT_ERRORS as error:
-            raise SkillError(Failure.SCALE_SILENT, f"{settings.address} is gone; is it unplugged?") from error
+            raise SkillError(Failure.SCALE_SILENT, f"{settings.address} is gone, as if unplugged") from error
         try:
             with scale.inbox.filled_by(scale.receive, port.fileno()):
                 yield scale
