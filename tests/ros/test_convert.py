@@ -1,6 +1,6 @@
 """Conversions, through ROS's own serialiser where a message would cross the wire."""
 
-from dataclasses import fields, is_dataclass
+from dataclasses import fields, is_dataclass, replace
 
 import numpy as np
 import pytest
@@ -207,8 +207,9 @@ def request(x=0.3, source=(1, 2), radius=0.04):
     return MoveRequest(Site(np.array([x, 0, 0]), Contents(*source)), Site(np.ones(3), EMPTY), (obstacle,))
 
 
-def test_move_goals_round_trip():
-    assert_same(skills.from_move_goal(wire(skills.to_move_goal(request()))), request())
+@pytest.mark.parametrize("move", [request(), replace(request(), source=None)])
+def test_move_goals_round_trip(move):
+    assert_same(skills.from_move_goal(wire(skills.to_move_goal(move))), move)
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,7 @@ import pytest
 from action_msgs.msg import GoalStatus
 from busser_interfaces.action import ClearTable, MoveObject
 from busser_interfaces.msg import Decision, HandBelief, Outcome, Scene, TableBelief
+from busser_interfaces.srv import Judge
 from control_msgs.action import FollowJointTrajectory
 from rcl_interfaces.srv import DescribeParameters, SetParameters
 from rclpy.parameter import Parameter
@@ -211,7 +212,7 @@ def test_a_cancel_that_meets_the_end_of_a_goal_ends_it_once(robot):
     assert "Traceback" not in robot.graph.log("hand_planner")
 
 
-def test_sigterm_halts_the_arm_and_keeps_the_grip(robot):
+def test_sigterm_halts_the_arm_and_keeps_the_grip_and_the_next_goal_finishes(robot):
     feedback = []
     decisions, beliefs = robot.graph.record(Decision, "decisions"), robot.graph.record(TableBelief, "belief")
     robot.hand_beliefs.clear()
@@ -232,4 +233,5 @@ def test_sigterm_halts_the_arm_and_keeps_the_grip(robot):
 
     robot.restart("hand_planner")
     outcome = robot.outcome(robot.clear())
-    assert (outcome.code, outcome.holding) == (Outcome.HAND_FULL, True)
+    assert (outcome.code, outcome.holding) == (Outcome.SUCCEEDED, False), outcome
+    assert robot.graph.call(Judge, "world/judge").success

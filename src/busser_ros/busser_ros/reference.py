@@ -14,8 +14,8 @@ _PAGE = """\
 
 ## Configuration
 
-These are the keys of a configuration file, such as [config/example.yaml](../config/example.yaml): a dot is one
-level of nesting. Each is also a read-only parameter of every node, which overrides the file.
+These are the keys of a configuration file, such as [config/example.yaml](../config/example.yaml): a dot is
+one level of nesting. Each is also a read-only parameter of every node, which overrides the file.
 
 {config}
 

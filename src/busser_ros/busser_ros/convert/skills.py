@@ -18,10 +18,6 @@ _MOST_OBSTACLES = 10_000
 
 
 def to_move_goal(request: MoveRequest) -> MoveObject.Goal:
-    source, destination = (
-        msg.Site(position=to_xyz(site.position), big=int(site.contents.big), small=int(site.contents.small))
-        for site in (request.source, request.destination)
-    )
     obstacles = [
         msg.Obstacle(
             x=float(o.position[0]),
@@ -32,7 +28,12 @@ def to_move_goal(request: MoveRequest) -> MoveObject.Goal:
         )
         for o in request.obstacles
     ]
-    return MoveObject.Goal(source=source, destination=destination, obstacles=obstacles)
+    goal = MoveObject.Goal(destination=_to_site(request.destination), obstacles=obstacles)
+    if request.source is None:
+        goal.from_hand = True
+    else:
+        goal.source = _to_site(request.source)
+    return goal
 
 
 def from_move_goal(goal: MoveObject.Goal) -> MoveRequest:
@@ -43,7 +44,7 @@ def from_move_goal(goal: MoveObject.Goal) -> MoveRequest:
     lengths = [*source.position, *destination.position]
     lengths += [length for o in goal.obstacles for length in (o.x, o.y, o.radius, o.height)]
     checks = {
-        "the source must hold 1 to 5 glasses": source.contents in CONTENTS,
+        "the source must hold 1 to 5 glasses": goal.from_hand or source.contents in CONTENTS,
         "the destination must hold at most 5 glasses": destination.contents in (EMPTY, *CONTENTS),
         f"lengths must be metres, under {_FARTHEST:g}": all(abs(length) < _FARTHEST for length in lengths),
         "an obstacle's size cannot be negative": all(min(o.radius, o.height) >= 0 for o in goal.obstacles),
@@ -53,7 +54,7 @@ def from_move_goal(goal: MoveObject.Goal) -> MoveRequest:
         if not holds:
             raise SkillError(Failure.INVALID_GOAL, rule)
     obstacles = tuple(Obstacle(np.array([o.x, o.y]), o.radius, o.height, o.seen) for o in goal.obstacles)
-    return MoveRequest(source, destination, obstacles)
+    return MoveRequest(None if goal.from_hand else source, destination, obstacles)
 
 
 def to_hand_belief(progress: HandProgress, header: Header) -> msg.HandBelief:
@@ -94,3 +95,9 @@ def to_decision(progress: ClearProgress, header: Header) -> msg.Decision:
     elif isinstance(decision, Ask):
         message.stack = int(decision.stack)
     return message
+
+
+def _to_site(site: Site) -> msg.Site:
+    return msg.Site(
+        position=to_xyz(site.position), big=int(site.contents.big), small=int(site.contents.small)
+    )
