@@ -1,6 +1,7 @@
 """Depth frames from files: an image or array, with a ROS camera_info YAML."""
 
 import io
+import re
 import warnings
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -24,7 +25,8 @@ def recorded_frames(path: Path) -> list[tuple[Path, Path]]:
     """(depth, camera_info) for a file, or for each depth image under a folder, in order of name."""
     if not path.exists():
         raise InputError(f"{path}: no such file or folder")
-    depths = sorted(p for p in path.rglob("depth.*") if p.name in DEPTH_NAMES) if path.is_dir() else [path]
+    depths = [p for p in path.rglob("depth.*") if p.name in DEPTH_NAMES] if path.is_dir() else [path]
+    depths.sort(key=lambda p: re.sub(r"\d+", lambda digits: digits[0].zfill(24), str(p)))  # 2 before 10
     if not depths:
         raise InputError(f"{path}: holds no {', '.join(DEPTH_NAMES[:-1])} or {DEPTH_NAMES[-1]}")
     return [(depth, depth.with_name(CAMERA_NAME)) for depth in depths]

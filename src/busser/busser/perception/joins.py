@@ -10,8 +10,9 @@ WALL = 0.005  # m by which a vessel's points may miss its surface, besides noise
 RIM = 0.012  # m by which the tops of its two walls may differ, besides noise
 WIDEST = 0.16  # m, a vessel's radius
 ON_WALL = 0.7  # the share of each piece that must lie on the vessel
+WIDEST_OCCLUDER = 0.35  # rad
 RUN = 4  # pixels over which a slope is measured
-IN_LINE = 0.15  # by which the slopes of one surface may differ on either side of an occluder
+IN_LINE = 0.11  # by which the slopes of one surface may differ on either side of an occluder
 LEAST_CROSSINGS, AGREEING = 4, 0.5  # rows that must be in line, as a number and as a share
 REACH = 0.02  # m along the ray, within which a crumb joins a neighbour
 
@@ -41,9 +42,14 @@ def _absorb_crumbs(pieces: Ints, inverse: Floats, crumb: int, reach: float, nois
     """Pixels of crumbs pass to the neighbouring piece that is nearest in depth. The rest are renumbered."""
     h, w = pieces.shape
     sizes = np.bincount(pieces.ravel())
+    squares = np.zeros(len(sizes), np.int32)  # a line of pixels along a crease holds no 2x2 square
+    for v in range(h - 1):
+        for u in range(w - 1):
+            if pieces[v, u] and pieces[v, u] == pieces[v, u + 1] == pieces[v + 1, u] == pieces[v + 1, u + 1]:
+                squares[pieces[v, u]] += 1
     numbers, count = np.zeros(len(sizes), np.int32), 0
     for piece in range(1, len(sizes)):
-        if sizes[piece] >= crumb:
+        if sizes[piece] >= crumb and 4 * squares[piece] >= crumb:
             numbers[piece] = count = count + 1
     kept, loose, n = np.empty((h, w), np.int32), np.empty((h * w, 3), np.int32), 0
     for v in range(h):
@@ -192,7 +198,7 @@ def _cross(pieces: Ints, inverse: Floats, focal: float, in_line: float, votes: I
                 continue
             here = inverse[v, end - 1]  # the last pixel is often bent by the edge
             slope = (here - inverse[v, end - 1 - RUN]) / RUN
-            for start in range(end + 1, min(w - RUN - 1, end + w // 4)):
+            for start in range(end + 1, min(w - RUN - 1, end + int(WIDEST_OCCLUDER * focal))):
                 other, gap = pieces[v, start], start - end + 1
                 hides = inverse[v, start] > here + slope * gap + here / focal * (1 + in_line * gap)
                 if hides or np.isnan(inverse[v, start]):

@@ -5,12 +5,12 @@ import numpy as np
 from busser.arrays import Floats, Ints, Mask, compiled
 from busser.perception.cloud import Cloud, pinhole, place
 from busser.perception.scene import FREE, OCCUPIED, UNSEEN, Occupancy
-from busser.perception.table import ignored
+from busser.perception.table import ignored, table_outline
 
 STANDING = 0.025  # m; anything lower, such as a tray, is table
 SIGHT_LEVELS = (0.035, 0.025, 0.015, 0.005)  # m; heights at which a ray through a cell shows it free
 MARGIN = 0.05  # m of grid around the table that is seen
-MOST_CELLS = 600  # along a side, when the bounds are not given
+FARTHEST = 4.0  # m from the origin along x and y, when the bounds are not given
 
 
 def occupancy_grid(
@@ -30,7 +30,7 @@ def occupancy_grid(
     placed = place(cloud.surface.points, pose)
     standing, sunken = max(STANDING, 3 * noise), -max(0.015, 7 * noise)
     if bounds is None:
-        bounds = _table_bounds(placed[::3, ::3], max(0.005, 2 * noise), resolution)
+        bounds = _bounds_around(table_outline(cloud, placed, noise), resolution)
     origin = np.array(bounds[:2], float)
     columns, rows = np.maximum(np.ceil((bounds[2:] - origin) / resolution - 1e-6), 1).astype(int)
     cells = np.full((rows, columns), UNSEEN, np.int8)
@@ -40,15 +40,13 @@ def occupancy_grid(
     return Occupancy(origin, resolution, cells)
 
 
-def _table_bounds(placed: Floats, tolerance: float, resolution: float) -> tuple[float, float, float, float]:
-    level = np.abs(placed[..., 2]) < tolerance
-    table = placed[1:][level[1:] & level[:-1], :2]  # a wall crosses the plane in one row only
-    if not len(table):
+def _bounds_around(outline: Floats, resolution: float) -> tuple[float, float, float, float]:
+    if not np.isfinite(outline).all():
         return 0.0, 0.0, resolution, resolution
-    middle, reach = table.mean(axis=0), MOST_CELLS * resolution / 2
-    x0, y0 = np.floor(np.maximum(table.min(axis=0) - MARGIN, middle - reach) / resolution).tolist()
-    x1, y1 = np.ceil(np.minimum(table.max(axis=0) + MARGIN, middle + reach) / resolution).tolist()
-    return x0 * resolution, y0 * resolution, x1 * resolution, y1 * resolution
+    ahead, left, behind, right = outline[:: len(outline) // 4] + MARGIN
+    corners = np.clip([-behind, -right, ahead, left], -FARTHEST, FARTHEST)
+    x0, y0, x1, y1 = (np.round(corners / resolution) * resolution).tolist()
+    return x0, y0, x1, y1
 
 
 @compiled

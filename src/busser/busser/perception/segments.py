@@ -9,7 +9,7 @@ from busser.devices.camera import DepthFrame
 from busser.perception.cloud import Cloud, enlarge_labels, make_cloud, place
 from busser.perception.joins import join_pieces
 from busser.perception.patches import convex_pieces
-from busser.perception.table import Plane, find_table, ignored, table_frame
+from busser.perception.table import AROUND, Plane, find_table, ignored, table_frame, table_outline
 
 LOW, HIGH = 0.003, 0.008  # m above a quiet table: where a thing's foot starts, and what it must reach
 LEAST_PIXELS = 20
@@ -68,7 +68,9 @@ def label_segments(cloud: Cloud, plane: Plane, ignore: Mask | None = None) -> In
         inverse, raised[window].copy(), focal, noise, obliquity / max(-plane.normal[2], 1e-3)
     )
     labels[window] = join_pieces(pieces, inverse, placed[window].copy(), focal, noise)
-    outline = _outline(placed, 0.7 * high) + BELOW_VIEW * obliquity * np.maximum(-_AROUND[:, 0], 0)
+    outline = table_outline(cloud, placed, plane.noise) + BELOW_VIEW * obliquity * np.maximum(
+        -AROUND[:, 0], 0
+    )
     keep = _on_table(labels, placed, outline, max(HIGH, 6 * plane.noise))
     return (np.cumsum(keep) * keep).astype(np.int32).take(labels)
 
@@ -90,25 +92,6 @@ def _raised(placed: Floats, ignore: Mask, low: float, high: float) -> Mask:
 
 
 @compiled
-def _outline(placed: Floats, tolerance: float) -> Floats:
-    """How far the table that is seen reaches along each of `_AROUND`."""
-    reach = np.full(len(_AROUND), -np.inf)
-    w = placed.shape[1]
-    for v in range(2, placed.shape[0] - 2):
-        for first, last, step in ((2, w - 2, 1), (w - 3, 1, -1)):  # only a row's two ends can be outermost
-            for u in range(first, last, step):
-                level = True  # a wall crosses the plane in a line, and the table is an area
-                for i, j in ((v, u), (v - 2, u), (v + 2, u), (v, u - 2), (v, u + 2)):
-                    level = level and abs(placed[i, j, 2]) < tolerance
-                if level:
-                    for k in range(len(_AROUND)):
-                        along = placed[v, u, 0] * _AROUND[k, 0] + placed[v, u, 1] * _AROUND[k, 1]
-                        reach[k] = max(reach[k], along)
-                    break
-    return reach
-
-
-@compiled
 def _on_table(things: Ints, placed: Floats, outline: Floats, least_top: float) -> Mask:
     """Which numbers are things on the table, and no specks, walls or furniture beyond it.
 
@@ -127,8 +110,8 @@ def _on_table(things: Ints, placed: Floats, outline: Floats, least_top: float) -
             sizes[thing] += 1
             if sizes[thing] % 3 == 1:
                 outside = -np.inf
-                for k in range(len(_AROUND)):
-                    along = placed[v, u, 0] * _AROUND[k, 0] + placed[v, u, 1] * _AROUND[k, 1]
+                for k in range(len(AROUND)):
+                    along = placed[v, u, 0] * AROUND[k, 0] + placed[v, u, 1] * AROUND[k, 1]
                     outside = max(outside, along - outline[k])
                 inside[thing] += 3 * (outside < -EDGE / 2)
                 beside[thing] += 3 * (outside < EDGE)
@@ -141,7 +124,6 @@ def _on_table(things: Ints, placed: Floats, outline: Floats, least_top: float) -
     return (sizes >= LEAST_PIXELS) & (most[:, 2] > least_top) & over
 
 
-_AROUND = np.array([(np.cos(turn), np.sin(turn)) for turn in np.radians(np.arange(0, 360, 22.5))])
 _TURNS = np.radians(np.arange(0, 180, 7.5))
 _DIRECTIONS = np.column_stack([np.cos(_TURNS), np.sin(_TURNS)])
 

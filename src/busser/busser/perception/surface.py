@@ -37,7 +37,14 @@ def _relative_noise(inverse: Floats) -> float:
 
 @compiled
 def _hangs(before2: float, before: float, here: float, after: float, after2: float, step: float) -> bool:
-    """Whether `here` is a step from both neighbours, between them, and on no slope that carries on."""
+    """Whether `here` is a step from both neighbours, between them, and on no slope that carries on.
+
+    A hole on one side counts as a far background, too faint to read but bright enough to mix in.
+    """
+    if np.isnan(after):
+        return before - here > step * here + (1.5 * (before2 - before) if before2 > before else 0.0)
+    if np.isnan(before):
+        return after - here > step * here + (1.5 * (after2 - after) if after2 > after else 0.0)
     first, second = here - before, after - here
     if not (first * second > 0 and min(abs(first), abs(second)) > step * here):
         return False

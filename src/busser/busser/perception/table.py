@@ -25,6 +25,8 @@ CAPTURE = 0.02  # of the range: how far the table may have moved since the last 
 PARALLEL = np.cos(np.radians(20))
 TABLE_OVER_FLOOR = 0.3  # m; a level plane that is nearer than this to the one below is an object's top
 LEAST_NOISE = 3e-4  # m
+MOST_NOISE = 0.05  # of the range; in anything noisier every plane fits
+AROUND = np.array([(np.cos(turn), np.sin(turn)) for turn in np.radians(np.arange(0, 360, 22.5))])
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,8 @@ class Plane:
 
 def find_table(cloud: Cloud, up: Floats | None = None) -> Plane | None:
     """The surface on which things stand, or None. `up` is a rough up direction in the optical frame."""
+    if cloud.surface.noise > MOST_NOISE:
+        return None
     tiles = make_tiles(cloud.points, ignored(cloud, None))
     tolerance, tilt = _tolerances(cloud)
     fits, owners = largest_planes(tiles, tolerance, tilt)
@@ -89,6 +93,14 @@ def table_frame(plane: Plane, base_from_camera: Floats | None = None) -> Floats:
         pose[:2, 3] = base_from_camera[:2, 3]
     pose[2, 3] = plane.offset
     return pose
+
+
+def table_outline(cloud: Cloud, placed: Floats, noise: float) -> Floats:
+    """How far the table that is seen reaches along each of `AROUND`; -inf when none is seen.
+
+    `placed` is the cloud's surface in the table frame, and `noise` the plane's.
+    """
+    return _outline(placed, max(0.005, 2.5 * noise), 2 + round(cloud.surface.noise * cloud.intrinsics.fx))
 
 
 def ignored(cloud: Cloud, ignore: Mask | None) -> Mask:
@@ -146,3 +158,24 @@ def _settle(cloud: Cloud, tiles: Floats, start: Floats, reach: float) -> Plane |
     if not heights.size:
         return None
     return Plane(-fit * offset, offset, max(MAD_TO_SIGMA * float(np.median(heights)), LEAST_NOISE))
+
+
+@compiled
+def _outline(placed: Floats, tolerance: float, arm: int) -> Floats:
+    """A wall meets the plane in a line, so only a cross of pixels with arms this long counts as table."""
+    h, w = placed.shape[:2]
+    reach = np.full(len(AROUND), -np.inf)
+    for v in range(arm, h - arm):
+        for first, last, step in ((arm, w - arm, 1), (w - arm - 1, arm - 1, -1)):  # in from each end
+            for u in range(first, last, step):
+                cross = (v, u), (v - arm, u), (v + arm, u), (v, u - arm), (v, u + arm)
+                level = True
+                for i, j in cross:
+                    level = level and abs(placed[i, j, 2]) < tolerance
+                if level:
+                    for i, j in cross:
+                        for k in range(len(AROUND)):
+                            along = placed[i, j, 0] * AROUND[k, 0] + placed[i, j, 1] * AROUND[k, 1]
+                            reach[k] = max(reach[k], along)
+                    break
+    return reach
