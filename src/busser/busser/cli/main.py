@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from busser.cli.bench import app as bench
 from busser.cli.pour import pour
 from busser.cli.segment import segment
 from busser.cli.solve import solve
@@ -19,6 +20,7 @@ app = typer.Typer(
 app.command()(segment)
 app.command()(solve)
 app.command()(pour)
+app.add_typer(bench, name="bench")
 app.add_typer(train, name="train")
 
 

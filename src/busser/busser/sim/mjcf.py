@@ -103,7 +103,7 @@ def _add_arm(spec: mujoco.MjSpec, arm: ArmDescription, table_height: float) -> N
         slide = {"type": mujoco.mjtJoint.mjJNT_SLIDE, "axis": (0, side, 0), "range": gripper.travel}
         finger.add_joint(name=name, damping=70, armature=0.5, **slide)  # 70 mm/s at full force
         # The pads give by about a millimetre, so they bear on every rim of a stack.
-        rubber = {"friction": (0.8, 0.004, 0.0001), "condim": 4, "solref": (0.014, 1.0), "priority": 1}
+        rubber = {"friction": (0.8, 0.004, 0.0001), "condim": 4, "solref": (0.02, 1.0), "priority": 1}
         _add_box(
             finger, "arm", gripper.finger(side, arm.finger_to_gap(0)), mass=0.04, **rubber, **_ARM_TOUCHES
         )

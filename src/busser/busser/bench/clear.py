@@ -1,0 +1,59 @@
+"""`busser bench clear`: whole tables, scored on where the glasses truly end."""
+
+from contextlib import suppress
+
+from busser.bench.baselines import LatestFrame, Servo
+from busser.bench.runner import Benchmark
+from busser.bench.statistics import mean, rate
+from busser.config import Config
+from busser.errors import SkillError
+from busser.sim.lockstep import Lockstep
+from busser.sim.scenes import random_scene
+from busser.skills.clear.decisions import ClearProgress
+from busser.skills.clear.job import clear_table
+from busser.skills.clear.paper import PaperPolicy
+from busser.skills.clear.planner import BeliefPolicy
+from busser.skills.reach.alignment import BeliefAligner
+from busser.skills.reach.mover import HandMover
+
+
+def episode(policy: str, seed: int) -> dict[str, float]:
+    """A success needs both a clear table and a skill that says so."""
+    config, reactive = Config(), policy == "reactive"
+    robot = Lockstep(random_scene(seed, config), config)
+    mover = HandMover(robot.world.arm, robot.watch, config, aligner=Servo if reactive else BeliefAligner)
+    decisions: list[ClearProgress] = []
+    claimed = False
+    with suppress(SkillError):
+        planner = PaperPolicy() if policy == "paper" else BeliefPolicy()
+        clear_table(
+            robot.watch,
+            mover,
+            planner,
+            config,
+            None,
+            decisions.append,
+            LatestFrame(config) if reactive else None,
+        )
+        claimed = True
+    seconds = robot.world.now()
+    robot.world.sleep(0.5)
+    verdict = robot.world.verdict()
+    return {
+        "success": verdict.success and claimed,
+        "false_success": claimed and not verdict.success,
+        "illegal_stacks": verdict.illegal_stacks,
+        "dropped": verdict.dropped,
+        "moves": decisions[-1].moves if decisions else 0,
+        "seconds": seconds,
+    }
+
+
+BENCHMARK = Benchmark(
+    policies=("busser", "paper", "reactive"),
+    episode=episode,
+    figures={
+        **{key: (key, rate) for key in ("success", "false_success")},
+        **{key: (key, mean) for key in ("illegal_stacks", "dropped", "moves", "seconds")},
+    },
+)

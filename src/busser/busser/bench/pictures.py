@@ -1,0 +1,63 @@
+"""A picture of what happened in a simulated run."""
+
+import copy
+import io
+import textwrap
+from pathlib import Path
+
+import mujoco
+import numpy as np
+
+from busser.arrays import Floats
+from busser.config import CameraMount
+from busser.devices.camera import Intrinsics
+from busser.files import write_atomically
+from busser.geometry import base_from_camera
+from busser.sim import rays
+from busser.sim.sr3000 import Sr3000
+from busser.sim.world import World
+
+_EYE = base_from_camera(CameraMount(position=(1.05, -0.5, 0.62), looks_at=(0.24, 0.0, 0.13)))
+_LENS = Intrinsics(width=640, height=480, fx=800.0, fy=800.0, cx=319.5, cy=239.5)
+_SUN = np.array([0.5, -0.25, 0.83])
+_COLUMNS, _MOST_PANELS = 4, 12
+
+
+class Storyboard:
+    """Moments of a run, each drawn with the depth frame that the robot had then."""
+
+    def __init__(self) -> None:
+        self._moments: list[tuple[World, mujoco.MjData, str]] = []
+
+    def add(self, world: World, caption: str) -> None:
+        self._moments.append((world, copy.copy(world.data), caption))
+        if len(self._moments) > _MOST_PANELS:
+            del self._moments[_MOST_PANELS // 2]
+
+    def save(self, path: Path) -> None:
+        from matplotlib.figure import Figure
+
+        count = max(len(self._moments), 1)
+        rows = -(-count // _COLUMNS)
+        columns = -(-count // rows)
+        figure = Figure(figsize=(4 * columns, 3.55 * rows), layout="constrained")
+        for index, (world, data, caption) in enumerate(self._moments):
+            axes = figure.add_subplot(rows, columns, index + 1)
+            axes.imshow(_photograph(world.model, data))
+            title = textwrap.fill(f"{data.time:.0f} s: {caption}", 50)
+            axes.set_title(title, fontsize=10, loc="left", parse_math=False)
+            frame = Sr3000(world.spec.seed).measure(rays.echo(world.model, data, world.base_from_camera), 0)
+            inset = axes.inset_axes((0.66, 0.62, 0.34, 0.38))
+            inset.imshow(frame.depth, cmap="turbo", vmin=0.6, vmax=1.4)
+            inset.set(xticks=[], yticks=[])
+            axes.set_axis_off()
+        picture = io.BytesIO()
+        figure.savefig(picture, format="png", dpi=100)
+        write_atomically(path, picture.getvalue())
+
+
+def _photograph(model: mujoco.MjModel, data: mujoco.MjData) -> Floats:
+    hits = rays.cast(model, data, _EYE, rays.pixel_directions(_LENS))
+    light = 0.35 + 0.5 * np.clip(hits.normals @ _SUN, 0, 1) + 0.3 * hits.facing
+    colours = np.where(hits.geoms[:, None] < 0, 0.9, model.geom_rgba[hits.geoms, :3] * light[:, None])
+    return np.clip(colours, 0, 1).reshape(_LENS.height, _LENS.width, 3)

@@ -1,0 +1,83 @@
+"""`busser bench`: policies side by side on the same seeded episodes."""
+
+import json
+import os
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from busser.cli.options import AsJson
+
+if TYPE_CHECKING:
+    from busser.bench.runner import Benchmark
+
+app = typer.Typer(
+    help="Run policies side by side on the same seeded, simulated episodes.", rich_markup_mode=None
+)
+
+Episodes = Annotated[int, typer.Option(min=1, max=100_000, help="Episodes for each policy.")]
+Seed = Annotated[int, typer.Option(min=0, help="Picks the episodes.")]
+Policies = Annotated[list[str] | None, typer.Option("--policy", help="May be repeated. All by default.")]
+Jobs = Annotated[int | None, typer.Option(min=1, max=256, help="Processes. One a core by default.")]
+
+
+@app.command()
+def clear(
+    episodes: Episodes = 200,
+    seed: Seed = 0,
+    policy: Policies = None,
+    jobs: Jobs = None,
+    as_json: AsJson = False,
+) -> None:
+    """Clear tables of 2 to 7 glasses: busser, paper, reactive."""
+    from busser.bench.clear import BENCHMARK
+
+    _compare(BENCHMARK, episodes, seed, policy, jobs, as_json)
+
+
+@app.command()
+def reach(
+    episodes: Episodes = 200,
+    seed: Seed = 0,
+    policy: Policies = None,
+    jobs: Jobs = None,
+    as_json: AsJson = False,
+) -> None:
+    """Grasp one glass with no calibration: busser, open_loop, servo."""
+    from busser.bench.reach import BENCHMARK
+
+    _compare(BENCHMARK, episodes, seed, policy, jobs, as_json)
+
+
+def _compare(
+    benchmark: "Benchmark",
+    episodes: int,
+    seed: int,
+    policies: list[str] | None,
+    jobs: int | None,
+    as_json: bool,
+) -> None:
+    from rich.console import Console
+    from rich.progress import Progress
+    from rich.table import Table
+
+    from busser.bench.runner import run
+
+    chosen = list(dict.fromkeys(policies or benchmark.policies))
+    errors = Console(stderr=True)
+    with Progress(console=errors, transient=True, disable=not errors.is_terminal) as progress:
+        task = progress.add_task("episodes", total=episodes * len(chosen))
+        results = run(
+            benchmark, chosen, episodes, seed, jobs or os.cpu_count() or 1, lambda: progress.advance(task)
+        )
+    if as_json:
+        values = {policy: {name: each.value for name, each in row.items()} for policy, row in results.items()}
+        intervals = {
+            policy: {name: each[1:] for name, each in row.items()} for policy, row in results.items()
+        }
+        print(json.dumps({"policies": values, "intervals": intervals, "episodes": episodes, "seed": seed}))
+        return
+    table = Table("", *chosen, caption=f"{episodes} simulated episodes, seed {seed}, with 95% intervals")
+    for name in benchmark.figures:
+        table.add_row(name, *("{:.3g} [{:.3g}, {:.3g}]".format(*results[policy][name]) for policy in chosen))
+    Console().print(table)
