@@ -38,7 +38,8 @@ $(ENVIRONMENT): pyproject.toml scripts/environment.sh scripts/ros-wheels.txt
 	@touch $@
 
 # Python, launch and config files are linked, so only their folders count: a new file needs a new link.
-$(WORKSPACE): $(ENVIRONMENT) scripts/workspace.sh colcon.meta $(wildcard src/*/package.xml src/*/setup.* src/*/CMakeLists.txt) \
+$(WORKSPACE): $(ENVIRONMENT) scripts/workspace.sh colcon.meta src/busser_ros/busser_ros/graph.py \
+		$(wildcard src/*/package.xml src/*/setup.* src/*/CMakeLists.txt) \
 		$(shell find src/busser_interfaces stand_ins) $(shell find launch config -type d -not -name __pycache__)
 	@scripts/workspace.sh
 	@touch $@

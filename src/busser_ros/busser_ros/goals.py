@@ -66,6 +66,8 @@ class Goal:
             return True
         if self.accepted is False:
             fault = "refused the goal"
+        elif not self._action.ready():
+            fault = "has gone away"
         elif self.accepted is None and time.monotonic() - self._sent > _ANSWER_TIME:
             fault = f"did not answer within {_ANSWER_TIME:g} s"
         elif (self._action.node.get_clock().now() - self._started).nanoseconds > self._seconds * 1e9:

@@ -1,6 +1,7 @@
 """What every node shares: parameters, one executor thread, and a safe way out."""
 
 import gc
+import math
 import re
 import signal
 import sys
@@ -23,6 +24,7 @@ LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)  # hears either kind of publisher
 
 _WIND_DOWN = 3.0  # s that a node has to make things safe after a signal
+_LAST_WORDS = 0.3  # s more, in which the result of an interrupted goal reaches its client
 _Result = TypeVar("_Result")
 
 
@@ -76,13 +78,17 @@ def _serve(node: BusserNode, signals: list[int]) -> None:
     executor = EventsExecutor()  # several times cheaper a message than the wait-set executors
     executor.add_node(node)
     gc.freeze()  # a full collection over all that was imported would stall the node
+
+    def spin_until(done: Callable[[], object], seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        while not done() and time.monotonic() < deadline:
+            executor.spin_once(0.05)
+
     try:
-        while not signals:
-            executor.spin_once(0.1)
+        spin_until(lambda: signals, math.inf)
     finally:
-        deadline = time.monotonic() + _WIND_DOWN
-        while not node.wind_down() and time.monotonic() < deadline:
-            executor.spin_once(0.01)
+        spin_until(node.wind_down, _WIND_DOWN)
+        spin_until(lambda: False, _LAST_WORDS)
         executor.shutdown()
         node.destroy_node()
         rclpy.shutdown()
