@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from busser.pomdp import Model
+from busser.pomdp import Model, update_belief
 
 TIGER = """\
 # Two doors, with a tiger behind one.
@@ -66,6 +66,27 @@ def random_model():
         return Model(moves, seen, random.normal(size=(states, actions)), rows(1, states)[0], discount)
 
     return make
+
+
+@pytest.fixture(scope="session")
+def assert_keeps_its_promise():
+    """At each belief of some runs, the promised value is at most the reward plus what is promised next."""
+
+    def check(policy, runs, steps):
+        model, random = policy.model, np.random.default_rng(0)
+        for _ in range(runs):
+            belief = model.start
+            for _ in range(steps):
+                action = policy.action(belief)
+                chances = belief @ model.transitions(action) @ model.observations(action)
+                after = {z: update_belief(model, belief, action, z) for z in np.flatnonzero(chances)}
+                later = sum(chances[z] * policy.value(each) for z, each in after.items())
+                assert (
+                    policy.value(belief) <= belief @ model.rewards[:, action] + model.discount * later + 1e-9
+                )
+                belief = after[random.choice(len(chances), p=chances)]
+
+    return check
 
 
 @pytest.fixture(scope="session")

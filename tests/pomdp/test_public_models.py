@@ -23,6 +23,12 @@ def test_bounds_overlap_sarsops_and_converge_where_it_does(data):
         assert solution.stopped_by == "precision" or not converged, row["file"]
 
 
+def test_the_tag_policy_earns_its_lower_bound(data, assert_keeps_its_promise):
+    solution = solve(read_model(data / "pomdp" / "TagAvoid.pomdp"), max_trials=2000)
+    assert solution.lower > -6.1
+    assert_keeps_its_promise(solution.policy, runs=10, steps=25)
+
+
 def test_hallway_ends_inside_sarsops_twenty_second_bounds(data):
     solution = solve(read_model(data / "pomdp" / "Hallway.pomdp"), max_trials=200)
     assert 0.985 < solution.lower < solution.upper < 1.210

@@ -49,6 +49,7 @@ def test_bad_input_gets_one_line(busser, tiger_file):
         ((tiger_file.with_name("absent.pomdp"),), "No such file"),
         ((tiger_file, "--discount", 2), "discount"),
         ((tiger_file, "--policy-out", tiger_file), "a file of its own"),
+        ((tiger_file, "--policy-out", tiger_file / "out.policy"), "cannot write"),
     ]:
         result = busser("solve", *arguments)
         assert (result.returncode, result.stdout, result.stderr.count("\n")) == (2, "", 1)

@@ -88,6 +88,19 @@ def test_simulated_returns_agree_with_the_bounds(random_model, shape):
     assert solution.lower - error <= returns.mean() <= solution.upper + error
 
 
+@pytest.mark.parametrize("shape", [{"states": 20}, {"states": 150, "rooms": 10}])
+def test_pruning_loses_no_step_of_a_plan(random_model, assert_keeps_its_promise, shape):
+    policy = solve(random_model(6, **shape), max_trials=600).policy
+    assert (policy.vectors.room > policy.vectors.filled).any()
+    assert_keeps_its_promise(policy, runs=5, steps=20)
+
+
+def test_a_precision_beyond_floating_point_still_ends(tiger):
+    solution = solve(tiger, precision=1e-18)
+    assert solution.stopped_by in ("rounding", "precision")
+    assert solution.upper - solution.lower < 1e-9
+
+
 def test_a_trial_budget_is_deterministic(random_model):
     first, second = (solve(random_model(2, states=12), max_trials=40) for _ in range(2))
     assert (first.lower, first.upper, first.trials) == (second.lower, second.upper, 40)

@@ -1,6 +1,7 @@
 """`busser solve`."""
 
 import json
+import os
 import signal
 import threading
 from pathlib import Path
@@ -19,6 +20,7 @@ ENDINGS = {
     "timeout": "Stopped at the timeout",
     "cancelled": "Interrupted",
     "memory": "Stopped at the memory limit",
+    "rounding": "Stopped by rounding error",
 }
 
 
@@ -45,8 +47,8 @@ def solve(
     from busser import pomdp
 
     model = pomdp.read_model(model_file, discount=discount, endless=horizon is None)
-    if policy_out and (policy_out.is_dir() or policy_out.resolve() == model_file.resolve()):
-        raise InputError(f"{policy_out}: --policy-out needs a file of its own")
+    if policy_out:
+        _check_output(policy_out, model_file)
     interrupted = threading.Event()
     usual = signal.signal(signal.SIGINT, lambda *_: interrupted.set())
     try:
@@ -60,6 +62,8 @@ def solve(
                 cancelled=interrupted.is_set,
                 progress=lambda now: status.update(f"{now.seconds:.1f} s: {_in_words(model, now)}"),
             )
+    except MemoryError as error:
+        raise InputError(f"this machine cannot set aside {megabytes} MB; lower --megabytes") from error
     finally:
         signal.signal(signal.SIGINT, usual)
     if policy_out:
@@ -76,6 +80,15 @@ def solve(
     print(f"{ENDINGS[solution.stopped_by]} after {solution.seconds:.2f} s: {_in_words(model, solution)}")
     if policy_out:
         print(f"Policy written to {policy_out}")
+
+
+def _check_output(path: Path, model_file: Path) -> None:
+    """Before the search, whose result would otherwise be lost."""
+    if path.resolve() == model_file.resolve() or (path.exists() and not path.is_file()):
+        raise InputError(f"{path}: --policy-out needs a file of its own")
+    folder = next(parent for parent in path.resolve().parents if parent.exists())
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise InputError(f"{path}: cannot write in {folder}")
 
 
 def _bounds(model: "Model", found: "Progress") -> tuple[float, float]:

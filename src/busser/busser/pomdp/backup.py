@@ -5,17 +5,30 @@ from typing import NamedTuple
 import numpy as np
 
 from busser.arrays import Floats, Ints, compiled
-from busser.pomdp.lower import TOTAL, USED, Vectors, best_vector, lower_future, matrix, plan_vector
+from busser.pomdp.ledger import BEATEN_BY, record
+from busser.pomdp.lower import (
+    ENTRY,
+    EXTRA_ROWS,
+    TOTAL,
+    USED,
+    Vectors,
+    best_vector,
+    lower_future,
+    matrix,
+    plan_vector,
+)
 from busser.pomdp.problem import Problem, Successors, expand, next_shelves
 from busser.pomdp.upper import Beliefs, lower_to, upper_value
 
-WORK, POOL_END, FULL = range(3)  # what `Scratch.tally` holds; a unit of work is roughly a nanosecond
+# What `Scratch.tally` holds. A unit of work is roughly a nanosecond, and a gain is any tightening of a bound.
+WORK, GAINS, POOL_END, FULL = range(4)
 MAX_COLUMNS = 1 << 15
 MIN_COLUMNS_TO_PRUNE = 64
 
 
 class Scratch(NamedTuple):
     tally: Ints
+    ledger: Floats
     scores: Floats  # (MAX_COLUMNS,)
     columns: Ints  # (Z,) each successor's best vector
     lowers: Floats  # (Z,) and its bounds
@@ -60,8 +73,10 @@ def back_up_upper(
             )
             value += problem.discount * scratch.uppers[i]
             scratch.tally[WORK] += work
+        scratch.tally[GAINS] += value < ceilings[action]
         ceilings[action], fresh = min(value, ceilings[action]), action
-    known, _ = upper_value(problem, beliefs, shelf, member, weight)
+    known, work = upper_value(problem, beliefs, shelf, member, weight)
+    scratch.tally[WORK] += 2 * work
     if ceilings[fresh] < known:
         lower_to(problem, beliefs, index, ceilings[fresh])
     return min(known, ceilings[fresh]), count
@@ -100,25 +115,33 @@ def back_up_lower(
     for z, column in enumerate(scratch.column_after):
         if column >= 0:
             matrix(vectors, base + problem.group_after[best, z])[USED, column] = 1
-    vector = plan_vector(problem, vectors, shelf, best, scratch.column_after)
+    vector, followers = plan_vector(problem, vectors, shelf, best, scratch.column_after)
     scratch.tally[WORK] += 30 * len(vector) + len(problem.rewards)
-    _add(vectors, beliefs, shelf, vector, scratch)
+    scratch.tally[GAINS] += 1
+    if record(scratch.ledger, shelf, vector, followers):
+        _add(problem, vectors, beliefs, shelf, vector, scratch)
+    else:
+        scratch.tally[FULL] = 1
 
 
 @compiled
-def _add(vectors: Vectors, beliefs: Beliefs, shelf: int, vector: Floats, scratch: Scratch) -> None:
+def _add(
+    problem: Problem, vectors: Vectors, beliefs: Beliefs, shelf: int, vector: Floats, scratch: Scratch
+) -> None:
     """Put a vector in place of one that it beats in every state, or else in a new column."""
     table, column = matrix(vectors, shelf), vectors.filled[shelf]
     for k in range(vectors.filled[shelf]):
         if table[TOTAL, k] <= vector[TOTAL]:
             row = 0
-            while row < len(vector) - 3 and table[row, k] <= vector[row]:
+            while row < len(vector) - EXTRA_ROWS and table[row, k] <= vector[row]:
                 row += 1
-            if row == len(vector) - 3:
+            if row == len(vector) - EXTRA_ROWS:
                 column, vector[USED] = k, table[USED, k]
+                if table[ENTRY, k]:
+                    scratch.ledger[int(table[ENTRY, k]) + BEATEN_BY] = vector[ENTRY]
                 break
     if column == vectors.room[shelf]:
-        _make_room(vectors, beliefs, shelf, scratch)
+        _make_room(problem, vectors, beliefs, shelf, scratch)
         table, column = matrix(vectors, shelf), vectors.filled[shelf]
         if column == vectors.room[shelf]:
             scratch.tally[FULL] = 1
@@ -131,8 +154,8 @@ def _add(vectors: Vectors, beliefs: Beliefs, shelf: int, vector: Floats, scratch
 
 
 @compiled
-def _make_room(vectors: Vectors, beliefs: Beliefs, shelf: int, scratch: Scratch) -> None:
-    """Keep the vectors that are best at a visited belief or that a recent plan leads to, and add columns."""
+def _make_room(problem: Problem, vectors: Vectors, beliefs: Beliefs, shelf: int, scratch: Scratch) -> None:
+    """Keep the first vectors, the best at each visited belief and those of recent plans; add columns."""
     table, filled = matrix(vectors, shelf), vectors.filled[shelf]
     index, nodes = beliefs.first_node[shelf], 0
     table[USED, vectors.broadest[shelf]] = 1
@@ -143,7 +166,7 @@ def _make_room(vectors: Vectors, beliefs: Beliefs, shelf: int, scratch: Scratch)
         index, nodes = np.int64(beliefs.nodes[index].next_node), nodes + 1
     kept, count = np.empty(filled, np.int64), 0
     for k in range(filled):
-        if table[USED, k] or filled < MIN_COLUMNS_TO_PRUNE:
+        if table[USED, k] or k < problem.rewards.shape[1] or filled < MIN_COLUMNS_TO_PRUNE:
             if k == vectors.broadest[shelf]:
                 vectors.broadest[shelf] = count
             kept[count] = k

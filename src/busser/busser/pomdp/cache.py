@@ -18,7 +18,7 @@ from busser.pomdp.policy import Policy, Progress, Solution
 from busser.pomdp.problem import flatten
 from busser.pomdp.solver import solve
 
-VERSION = 1  # of the file and of the solver that fills it
+VERSION = 2  # of the file and of the solver that fills it
 REMEMBERED = 32
 
 _solutions: dict[Path, Solution] = {}
@@ -71,6 +71,7 @@ def _save(path: Path, solution: Solution) -> None:
         stopped_by=solution.stopped_by,
         pool=vectors.pool,
         filled=vectors.filled,
+        room=vectors.room,
     )
     with contextlib.suppress(InputError):  # a cache that cannot be written costs only time
         write_atomically(path, file.getvalue())
@@ -79,11 +80,11 @@ def _save(path: Path, solution: Solution) -> None:
 def _load(path: Path, model: Model, horizon: int | None) -> Solution | None:
     """None if the file is missing or damaged, which the archive's checksums show."""
     try:
-        with zipfile.ZipFile(path) as archive, np.lib.npyio.NpzFile(path) as stored:
+        with zipfile.ZipFile(path) as archive, path.open("rb") as file, np.lib.npyio.NpzFile(file) as stored:
             if archive.testzip() or stored["stamp"] != f"{VERSION} {path.stem}":
                 return None
             problem = flatten(model, horizon)
-            vectors = pack(problem, stored["pool"], stored["filled"])
+            vectors = pack(problem, stored["pool"], stored["filled"], stored["room"])
             lower, upper, seconds, trials = stored["figures"].tolist()
             stopped_by = str(stored["stopped_by"])
     except (OSError, EOFError, KeyError, ValueError, RuntimeError, zipfile.BadZipFile):

@@ -15,36 +15,40 @@ MAX_SWEEPS = 3000
 MAX_INFORMED_WORK = 1e9  # multiplications
 
 
-def initial_bounds(problem: Problem, precision: float, hurried: Callable[[], bool]) -> tuple[Floats, Floats]:
-    """Sound bounds. Once `hurried()` is true they are finished at once, and are looser."""
+def initial_bounds(
+    problem: Problem, precision: float, hurried: Callable[[float], bool]
+) -> tuple[Floats, Floats]:
+    """Sound bounds. `hurried(share)` says that this share of the time is spent, and looser ones must do."""
     if problem.horizon:
         return _finite(problem, hurried)
 
-    def settle(sweep: Callable[[Floats], Floats], values: Floats, sweeps: int, side: int) -> Floats:
+    def settle(
+        sweep: Callable[[Floats], Floats], values: Floats, sweeps: int, side: int, share: float
+    ) -> Floats:
         """A sweep's least and greatest change bracket its fixed point (MacQueen, 1966)."""
         reach = problem.discount / (1 - problem.discount)
         for _ in range(sweeps):
             values, before = sweep(values), values
             change = values - before
             extremes = reach * change.min(), reach * change.max()
-            if extremes[1] - extremes[0] <= precision / 4 or hurried():
+            if extremes[1] - extremes[0] <= precision / 4 or hurried(share):
                 break
         return values + extremes[side]
 
-    lower = settle(lambda q: _blind(problem, q), problem.rewards, MAX_SWEEPS, 0)
-    upper = settle(lambda q: _informed(problem, q, False), problem.rewards, MAX_SWEEPS, 1)
+    lower = settle(lambda q: _blind(problem, q), problem.rewards, MAX_SWEEPS, 0, 0.1)
+    upper = settle(lambda q: _informed(problem, q, False), problem.rewards, MAX_SWEEPS, 1, 0.6)
     work = len(problem.t_chance) * len(problem.o_chance) / len(problem.rewards)
     sweeps = min(MAX_SWEEPS, int(MAX_INFORMED_WORK / work))
-    if sweeps and not hurried():
-        upper = np.minimum(upper, settle(lambda q: _informed(problem, q, True), upper, sweeps, 1))
+    if sweeps and not hurried(0.3):
+        upper = np.minimum(upper, settle(lambda q: _informed(problem, q, True), upper, sweeps, 1, 0.3))
     return lower[None], upper[None]
 
 
-def _finite(problem: Problem, hurried: Callable[[], bool]) -> tuple[Floats, Floats]:
+def _finite(problem: Problem, hurried: Callable[[float], bool]) -> tuple[Floats, Floats]:
     lower, upper = np.zeros((2, problem.horizon + 1, *problem.rewards.shape))
     lower[-2] = upper[-2] = problem.rewards
     for step in reversed(range(problem.horizon - 1)):
-        if hurried():
+        if hurried(0.5):
             lower[step] = problem.rewards + problem.discount * lower[step + 1].min(axis=0)
             upper[step] = problem.rewards + problem.discount * upper[step + 1].max()
         else:

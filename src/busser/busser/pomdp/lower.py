@@ -8,8 +8,8 @@ from busser.arrays import Floats, Ints, compiled
 from busser.pomdp.problem import Problem, Successors, expand, next_shelves, states_on
 
 # A shelf is a matrix with a column for each vector and a row for each member, followed by these rows.
-ACTION, TOTAL, USED = -3, -2, -1
-EXTRA_ROWS = 3
+ACTION, ENTRY, TOTAL, USED = range(-4, 0)  # ENTRY is in the ledger
+EXTRA_ROWS = 4
 
 
 class Vectors(NamedTuple):
@@ -17,16 +17,15 @@ class Vectors(NamedTuple):
     first: Ints  # (shelves,) into `pool`
     rows: Ints  # (shelves,)
     room: Ints  # (shelves,) columns allotted
-    filled: Ints  # (shelves,) columns in use
+    filled: Ints  # (shelves,) columns that the search uses
     broadest: Ints  # (shelves,) the column with the greatest total
 
 
-def pack(problem: Problem, pool: Floats, filled: Ints) -> Vectors:
-    """Shelves that lie one after another in `pool`, with no column to spare."""
-    sizes = np.diff(problem.group_first)
-    rows = np.tile(sizes, problem.horizon + 1) + EXTRA_ROWS
-    first = np.cumsum(rows * filled) - rows * filled
-    return Vectors(pool, first, rows, filled.copy(), filled.copy(), np.zeros_like(filled))
+def pack(problem: Problem, pool: Floats, filled: Ints, room: Ints) -> Vectors:
+    """Shelves that lie one after another in `pool`."""
+    rows = np.tile(np.diff(problem.group_first), problem.horizon + 1) + EXTRA_ROWS
+    first = np.cumsum(rows * room) - rows * room
+    return Vectors(pool, first, rows, room.copy(), filled.copy(), np.zeros_like(filled))
 
 
 @compiled
@@ -76,16 +75,15 @@ def lower_future(
 
 
 @compiled
-def plan_vector(problem: Problem, vectors: Vectors, shelf: int, action: int, column_after: Ints) -> Floats:
-    """α(s) = R(s, a) + γ Σ_s' P(s' | s, a) Σ_z P(z | s', a) α_z(s'), as a column for `shelf`.
+def plan_vector(
+    problem: Problem, vectors: Vectors, shelf: int, action: int, column_after: Ints
+) -> tuple[Floats, Ints]:
+    """α(s) = R(s, a) + γ Σ_s' P(s' | s, a) Σ_z P(z | s', a) α_z(s') as a column, and the entry of each α_z.
 
     α_z is `column_after[z]`, or the broadest vector where that is negative.
     """
-    states, rows, base = (
-        states_on(problem, shelf),
-        action * len(problem.rewards),
-        next_shelves(problem, shelf),
-    )
+    states, base = states_on(problem, shelf), next_shelves(problem, shelf)
+    rows, followers = action * len(problem.rewards), np.zeros(len(column_after), np.int64)
     vector = np.zeros(len(states) + EXTRA_ROWS)
     arrival = np.full(len(problem.rewards), np.nan)
     for i, state in enumerate(states):
@@ -98,14 +96,15 @@ def plan_vector(problem: Problem, vectors: Vectors, shelf: int, action: int, col
                     z = problem.o_observation[k]
                     then = base + problem.group_after[action, z]
                     column = column_after[z] if column_after[z] >= 0 else vectors.broadest[then]
-                    cell = vectors.first[then] + problem.o_member[k] * vectors.room[then] + column
-                    value += problem.o_chance[k] * vectors.pool[cell]
+                    top, room = vectors.first[then] + column, vectors.room[then]
+                    value += problem.o_chance[k] * vectors.pool[top + problem.o_member[k] * room]
+                    followers[z] = vectors.pool[top + (vectors.rows[then] + ENTRY) * room]
                 arrival[after] = value
             future += problem.t_chance[j] * arrival[after]
         vector[i] = problem.rewards[state, action] + problem.discount * future
         vector[TOTAL] += vector[i]
     vector[ACTION] = action
-    return vector
+    return vector, followers
 
 
 @compiled

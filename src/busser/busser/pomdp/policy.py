@@ -10,11 +10,14 @@ from busser.arrays import Floats, Ints
 from busser.errors import InputError
 from busser.pomdp.lower import ACTION, Vectors, action_values, matrix
 from busser.pomdp.model import Model
-from busser.pomdp.problem import Problem, place, states_on, successor_buffers
+from busser.pomdp.problem import Problem, holders, states_on, successor_buffers
 
 
 class Policy:
-    """Looks one step ahead onto a set of α-vectors. With a horizon, `step` counts the actions taken."""
+    """Takes the action of the best α-vector, or a better one that shows by looking one step ahead.
+
+    Following it earns at least `value`, in expectation. With a horizon, `step` counts the actions taken.
+    """
 
     def __init__(self, model: Model, problem: Problem, vectors: Vectors) -> None:
         self.model = model
@@ -26,9 +29,16 @@ class Policy:
         problem = self.problem
         if problem.horizon and not 0 <= step < problem.horizon:
             raise InputError(f"step: expected 0 to {problem.horizon - 1}, found {step}")
-        group, member, weight = place(problem, self.model.as_belief(belief))
-        shelf = group + (step * (len(problem.group_first) - 1) if problem.horizon else 0)
-        return action_values(problem, self.vectors, shelf, member, weight, successor_buffers(problem))
+        base = step * (len(problem.group_first) - 1) if problem.horizon else 0
+        places = holders(problem, self.model.as_belief(belief))
+        group, member, weight = places[0]
+        values = action_values(
+            problem, self.vectors, base + group, member, weight, successor_buffers(problem)
+        )
+        for group, member, weight in places:
+            table = matrix(self.vectors, base + group)
+            np.maximum.at(values, table[ACTION].astype(int), weight @ table[member])
+        return values
 
     def action(self, belief: ArrayLike, step: int = 0) -> int:
         return int(np.argmax(self.action_values(belief, step)))
@@ -55,5 +65,7 @@ class Progress:
 
 @dataclass(frozen=True)
 class Solution(Progress):
-    stopped_by: str  # precision, timeout, max_trials, cancelled or memory
+    stopped_by: (
+        str  # precision, timeout, max_trials, cancelled, memory, or rounding when no trial gains any more
+    )
     policy: Policy

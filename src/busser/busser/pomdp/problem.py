@@ -64,7 +64,7 @@ def flatten(model: Model, horizon: int | None) -> Problem:
             group_first = np.append(group_first, len(members))
     return Problem(
         t.indptr, t.indices, t.data, o.indptr, o.indices, o.data, o_member, model.rewards,
-        group_after.reshape(actions, -1), group_first, members, model.discount, horizon or 0,
+        group_after.reshape(actions, -1), group_first, members, float(model.discount), int(horizon or 0),
     )  # fmt: skip
 
 
@@ -83,13 +83,14 @@ def successor_buffers(problem: Problem) -> Successors:
     )
 
 
-def place(problem: Problem, belief: Floats) -> tuple[int, Ints, Floats]:
-    """The first group that holds all of a belief, the members that it deems possible, and their weights."""
+def holders(problem: Problem, belief: Floats) -> list[tuple[int, Ints, Floats]]:
+    """Each group that holds all of a belief, with the members that it deems possible and their weights."""
     held = np.add.reduceat(belief[problem.members] > 0, problem.group_first[:-1], dtype=int)
-    group = int(held.argmax())
-    weights = belief[problem.members[problem.group_first[group] : problem.group_first[group + 1]]]
-    possible = np.flatnonzero(weights)
-    return group, possible, weights[possible]
+    found: list[tuple[int, Ints, Floats]] = []
+    for group in np.flatnonzero(held == held.max()).tolist():
+        weights = belief[states_on(problem, group)]
+        found.append((group, np.flatnonzero(weights), weights[weights > 0]))
+    return found
 
 
 @compiled

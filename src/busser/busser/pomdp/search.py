@@ -2,7 +2,8 @@
 
 A *proving* trial follows the upper bound to where the bounds are furthest apart (HSVI: Smith and Simmons,
 2004) and tightens both. A *sampling* trial draws observations as a run would meet them and raises the lower
-bound alone, which is what a large model's policy needs. The two kinds get equal shares of the work.
+bound alone, which is what a large model's policy needs. The two kinds get equal shares of the work for as
+long as sampling keeps finding better plans.
 """
 
 from typing import NamedTuple
@@ -10,13 +11,14 @@ from typing import NamedTuple
 import numpy as np
 
 from busser.arrays import Ints, compiled
-from busser.pomdp.backup import FULL, WORK, Scratch, back_up_lower, back_up_upper, entries
+from busser.pomdp.backup import FULL, GAINS, WORK, Scratch, back_up_lower, back_up_upper, entries
 from busser.pomdp.lower import ACTION, Vectors, best_vector, lower_future, matrix
 from busser.pomdp.problem import Problem, Successors, expand
 from busser.pomdp.upper import Beliefs, upper_value, visit
 
 AIM = 0.6  # a trial tries to narrow its root's gap to this fraction
 EXPLORE = 0.2  # how often a sampling trial leaves the policy for the upper bound's action
+FRUITLESS = 8  # a sampling trial that gains nothing is charged this many times its work
 
 TRIAL = np.dtype(
     [
@@ -24,6 +26,9 @@ TRIAL = np.dtype(
         ("length", np.int64),  # of the path; 0 between trials
         ("returning", np.int64),
         ("sampling", np.int64),
+        ("idle", np.int64),  # trials since the last that gained anything
+        ("work_before", np.int64),  # the tallies when this trial began
+        ("gains_before", np.int64),
         ("lead", np.int64),  # work spent on proving less that spent on sampling
         ("root", np.int64),  # the next to take its turn
         ("random", np.uint64),
@@ -65,10 +70,9 @@ def advance(
     trial, tally, path = search.trial[0], scratch.tally, search.path
     pause = tally[WORK] + work
     while tally[WORK] < pause:
-        before = tally[WORK]
         tally[WORK] += 1000
         if trial.length == 0:
-            if tally[FULL] or trial.done >= max_trials:
+            if tally[FULL] or trial.done >= max_trials or trial.idle > 20 * len(search.roots) + 100:
                 return False
             for _ in range(len(search.roots)):
                 path[0] = search.roots[trial.root]
@@ -91,7 +95,11 @@ def advance(
                 back_up_upper(problem, beliefs, index, successors, scratch)
             least_gain = 0.01 * search.precision * max(1 - problem.discount, 1 / len(path))
             back_up_lower(problem, vectors, beliefs, index, least_gain, successors, scratch)
-            trial.done += trial.length == 0
+            if trial.length == 0:
+                spent, gained = tally[WORK] - trial.work_before, tally[GAINS] > trial.gains_before
+                trial.lead += spent * (1 if not trial.sampling else -1 if gained else -FRUITLESS)
+                trial.done, trial.idle = trial.done + 1, 0 if gained else trial.idle + 1
+                trial.work_before, trial.gains_before = tally[WORK], tally[GAINS]
         else:
             index = path[trial.length - 1]
             if trial.sampling:
@@ -110,7 +118,6 @@ def advance(
                 member, weight = successors.member[first:last], successors.weight[first:last]
                 path[trial.length] = visit(problem, beliefs, successors.shelf[chosen], member, weight)
                 trial.length += 1
-        trial.lead += (tally[WORK] - before) * (-1 if trial.sampling else 1)
     return True
 
 

@@ -133,19 +133,45 @@ def upper_value(
 def lower_to(problem: Problem, beliefs: Beliefs, index: int, value: float) -> None:
     """Record that the optimal value at a node is at most `value`."""
     node = beliefs.nodes[index]
-    corners = _corners(problem, beliefs, np.int64(node.shelf))
+    corners = _corners(problem, beliefs, np.int64(node.shelf))  # type: ignore[arg-type]
     node.value = value
     if node.last - node.first > 1:
         if not node.is_tooth:
             node.is_tooth, node.next_tooth = 1, beliefs.first_tooth[node.shelf]
             beliefs.first_tooth[node.shelf] = index
         _measure(beliefs, index, corners)
+        _pull_teeth(beliefs, index)
     elif value < corners[node.top_member]:
         corners[node.top_member] = value
         tooth = beliefs.first_tooth[node.shelf]
         while tooth:
             _measure(beliefs, tooth, corners)
             tooth = beliefs.nodes[tooth].next_tooth
+
+
+@compiled
+def _pull_teeth(beliefs: Beliefs, index: int) -> None:
+    """Drop each tooth q that the tooth p at `index` covers: depth(p) min_s q(s) / p(s) ≥ depth(q)."""
+    node, dense = beliefs.nodes[index], beliefs.dense
+    for j in range(node.first, node.last):
+        dense[beliefs.member[j]] = beliefs.weight[j]
+    before, other = 0, beliefs.first_tooth[node.shelf]
+    while other:
+        tooth, unmatched = beliefs.nodes[other], node.last - node.first
+        if other != index and tooth.depth <= node.depth:
+            for j in range(tooth.first, tooth.last):
+                if dense[beliefs.member[j]] * tooth.depth > beliefs.weight[j] * node.depth:
+                    break
+                unmatched -= dense[beliefs.member[j]] > 0
+        if unmatched:
+            before = other
+        elif before:
+            tooth.is_tooth, beliefs.nodes[before].next_tooth = 0, tooth.next_tooth
+        else:
+            tooth.is_tooth, beliefs.first_tooth[node.shelf] = 0, tooth.next_tooth
+        other = tooth.next_tooth
+    for j in range(node.first, node.last):
+        dense[beliefs.member[j]] = 0
 
 
 @compiled
@@ -168,10 +194,13 @@ def _informed_values(problem: Problem, beliefs: Beliefs, shelf: int, member: Int
     states, table = states_on(problem, shelf), beliefs.informed[shelf // (len(problem.group_first) - 1)]
     sums, most = beliefs.sums, -np.inf
     for action in range(len(sums)):
-        total = 0.0
-        for i in range(len(member)):
-            total += weight[i] * table[states[member[i]], action]
-        sums[action], most = total, max(most, total)
+        sums[action] = 0
+    for i in range(len(member)):
+        state, w = states[member[i]], weight[i]
+        for action in range(len(sums)):
+            sums[action] += w * table[state, action]
+    for total in sums:
+        most = max(most, total)
     return most
 
 
