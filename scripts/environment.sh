@@ -50,4 +50,6 @@ if [[ -n ${ROS_DISTRO:-} ]]; then
 else
     packages+=(--requirement scripts/ros-wheels.txt)
 fi
+# The pip that comes with Python 3.10 and 3.11 gets lost in these requirements.
+.venv/bin/python -m pip install --quiet 'pip>=25.1'
 .venv/bin/python -m pip install --quiet "${packages[@]}"
