@@ -57,6 +57,14 @@ class Cup:
         return _integrate(depths, radii, self.widths[-1] / 2, self.square)
 
 
+# The named cups that both networks train on. The paper gives no size for its red cup, so it is a stand-in.
+TRAINING_CUPS = {
+    "red": Cup.tapered(0.118, 0.058, 0.090),
+    "mug": Cup.cylinder(0.095, 0.078),
+    "tumbler": Cup.cylinder(0.140, 0.064),
+}
+
+
 @compiled
 def _integrate(depths: Floats, radii: Floats, lip: float, square: bool) -> Floats:
     """Sum slices across the axis. A point x towards the lip and d below the rim is (lip - x) sin θ - d cos θ

@@ -1,10 +1,17 @@
 """The protocol of whatever decides how fast the cup turns."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Protocol
 
+import numpy as np
+
+from busser.skills.pour.cylinder import earliest_tilt
+
 TICK = 1 / 60  # s
+BACK = -math.inf  # the speed that means: towards upright, as fast as is safe
 
 
 @dataclass(frozen=True)
@@ -15,10 +22,16 @@ class Attempt:
     start_ml: Any
     height: Any  # mm
     diameter: Any  # mm
-    dry_tilt: Any  # rad; nothing is expected to flow below it
-    is_top_up: Any
+    density: Any  # g/mL
+    last_tilt: Any  # rad at which the attempt before ended; 0 for the first
     noise_ml: Any  # standard deviation of one reading
     period: Any  # s between readings
+
+    @cached_property
+    def dry_tilt(self) -> Any:
+        """A tilt below which nothing is expected to flow."""
+        first = earliest_tilt(self.start_ml, self.height, self.diameter)
+        return np.where(self.last_tilt > 0, self.last_tilt - 0.12, first)
 
 
 @dataclass(frozen=True)
@@ -29,7 +42,7 @@ class Sample:
     readings: int  # that arrived in this tick
 
 
-# Called every tick. Gives the speed in rad/s, or None when the cup is to go back upright.
+# Called every tick. Gives the speed in rad/s, or None when the attempt is over.
 Steer = Callable[[Sample], float | None]
 
 

@@ -32,6 +32,13 @@ def ml_per_rad(volume_ml: Any, height: Any, diameter: Any) -> Any:
     return capacity / 6 / swept
 
 
+def gush_ml_per_rad(volume_ml: Any, height: Any, diameter: Any, tilt: Any) -> Any:
+    """As `ml_per_rad`, for a cup that has held on up to `tilt`: the later it starts, the harder it gushes."""
+    return np.maximum(
+        ml_per_rad(volume_ml, height, diameter), 1.2 * volume_ml / np.maximum(1.75 - tilt, 0.35)
+    )
+
+
 def earliest_tilt(volume_ml: Any, height: Any, diameter: Any) -> Any:
     """A tilt at which nothing flows yet, even from a flared cup that is smaller than described."""
     return np.maximum(spill_tilt(1.4 * volume_ml, height, diameter) - 0.1, 0.0)

@@ -6,9 +6,11 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field, ValidationError, model_validator
 
+from busser.arrays import Floats
 from busser.errors import InputError
 from busser.files import Strict, read_bytes, write_atomically
-from busser.skills.pour.request import PourRequest, PourResult, Trace
+from busser.skills.pour.controller import TICK
+from busser.skills.pour.request import PourRequest, PourResult
 
 MAX_BYTES = 8 << 20
 
@@ -30,9 +32,11 @@ class Recording(Strict):
             raise ValueError("seconds must not run backwards")
         return self
 
-    @property
-    def trace(self) -> Trace:
-        return Trace(np.array(self.seconds), np.array(self.angle), np.array(self.grams))
+    def at_ticks(self) -> tuple[Floats, Floats]:
+        """The angle and the held grams at exactly 60 Hz, however the loop jittered."""
+        ticks = np.arange(self.seconds[0], self.seconds[-1], TICK)
+        latest = np.searchsorted(self.seconds, ticks + TICK / 2) - 1
+        return np.interp(ticks, self.seconds, self.angle), np.array(self.grams)[latest]
 
 
 def save_recording(path: Path, request: PourRequest, result: PourResult) -> None:

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from busser.skills.pour.controller import TICK, Attempt, Sample, Steer
-from busser.skills.pour.cylinder import ml_per_rad
+from busser.skills.pour.cylinder import gush_ml_per_rad
 
 
 @dataclass(frozen=True)
@@ -16,6 +16,7 @@ class StopEarly:
     gain: float = 1.5  # on the error in flow
     feed: float = 0.3  # share of the wanted flow that is fed forward
     search: float = 1.2  # s; before any flow, the cup turns fast enough to shed the target in this time
+    creep: float = 0.03  # rad/s, the least speed while nothing flows
     smoothing: float = 0.15  # s
     top_ups: int = 2
 
@@ -30,13 +31,16 @@ class StopEarly:
             level += step
             flow += blend * (step / dt - flow)
             if sample.angle < attempt.dry_tilt and level < 3:
-                return min(1.2, 0.2 + 4 * (attempt.dry_tilt - sample.angle))
+                return 0.1 + 5 * float(attempt.dry_tilt - sample.angle)
             owed = attempt.target_ml - level - flow * (self.smoothing + self.coast)
             if owed <= 0:
                 return None
-            slope = float(ml_per_rad(attempt.start_ml - level, attempt.height, attempt.diameter))
+            left = attempt.start_ml - level
+            slope = float(gush_ml_per_rad(left, attempt.height, attempt.diameter, sample.angle))
             wanted = min(self.most_flow, self.least_flow + owed / self.taper)
             speed = (self.feed * wanted + self.gain * (wanted - flow)) / slope
-            return min(max(speed, 0.04 if flow < 1 else -1.0), 0.04 + owed / (self.search * slope), 0.7)
+            return min(
+                max(speed, self.creep if flow < 1 else -1.0), self.creep + owed / (self.search * slope), 0.9
+            )
 
         return steer

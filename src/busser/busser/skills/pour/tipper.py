@@ -1,7 +1,10 @@
 """Speeds turned into short position goals, so that a dead host leaves nothing turning."""
 
+import math
+
 from busser.devices.servo import Servo
 from busser.errors import Failure, SkillError
+from busser.skills.pour.controller import BACK
 
 MAX_SPEED = 1.6  # rad/s
 UPRIGHT = 0.02  # rad
@@ -15,13 +18,12 @@ def next_goal(goal: float, angle: float, speed: float, dt: float) -> tuple[float
 
     The position carries the motion, since a servo rounds slow speeds away.
     """
+    if speed == BACK:  # at full speed, then a soft landing that does not slop
+        goal, speed = min(goal, angle), -0.3 - 6 * abs(angle)
+    speed = min(max(speed, -MAX_SPEED), MAX_SPEED)
     lead = 0.07 + 0.15 * abs(speed)
-    return max(min(max(goal + speed * dt, angle - lead), angle + lead), 0.0), 1.2 * abs(speed) + 0.15
-
-
-def return_speed(angle: float) -> float:
-    """Back at full speed, then a soft landing that does not slop."""
-    return -min(MAX_SPEED, 0.3 + 6 * abs(angle))
+    goal = min(max(goal + speed * dt, angle - lead), angle + lead)
+    return max(goal, 0.0), min(1.2 * abs(speed) + 0.15, MAX_SPEED)
 
 
 class Tipper:
@@ -55,15 +57,9 @@ class Tipper:
         elif now - since > STUCK_AFTER:
             raise SkillError(Failure.SERVO_FAULT, f"it does not move from {self.angle:.2f} rad")
 
-    def turn(self, speed: float, dt: float, ceiling: float) -> None:
-        goal = self.angle if self._goal is None else self._goal
-        goal, limit = next_goal(goal, self.angle, min(max(speed, -MAX_SPEED), MAX_SPEED), dt)
+    def turn(self, speed: float, dt: float, ceiling: float = math.inf) -> None:
+        goal, limit = next_goal(self.angle if self._goal is None else self._goal, self.angle, speed, dt)
         self._send(min(goal, ceiling), limit)
-
-    def turn_back(self, dt: float) -> None:
-        goal = self.angle if self._goal is None else min(self._goal, self.angle)
-        speed = return_speed(self.angle)
-        self._send(next_goal(goal, self.angle, speed, dt)[0], -speed)
 
     def send_upright(self) -> None:
         """One long goal, for a servo that may still listen although it no longer answers."""

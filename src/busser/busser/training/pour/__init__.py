@@ -1,0 +1,1 @@
+"""Training the pouring networks, and fitting the simulator to a rig."""
