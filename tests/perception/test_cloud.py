@@ -17,11 +17,11 @@ def tilted_plane(k):
 
 def test_a_small_frame_keeps_its_ranges_and_loses_what_ros_calls_invalid():
     depth = np.random.default_rng(0).uniform(0.5, 2, (144, 176)).astype(np.float32)
-    depth[5, :5] = np.nan, np.inf, -np.inf, 0, -1
+    depth[5, :7] = np.nan, np.inf, -np.inf, 0, -1, 1e-40, 1e30
     cloud = make_cloud(DepthFrame(depth, INTRINSICS))
     assert (cloud.stride, cloud.intrinsics) == (1, INTRINSICS)
-    assert np.isnan(cloud.points[5, :5]).all()
-    depth[5, :5] = np.nan
+    assert np.isnan(cloud.points[5, :7]).all()
+    depth[5, :7] = np.nan
     np.testing.assert_array_equal(cloud.points[..., 2], depth)
 
 

@@ -27,7 +27,7 @@ def draw_segments(depth: Floats, labels: Ints, occupancy: Occupancy | None) -> b
     image = left.imshow(seen, cmap="viridis_r", vmin=near, vmax=far, interpolation="nearest")
     figure.colorbar(image, ax=left, label="m", shrink=0.7)
     middle.imshow(seen, cmap="gray_r", vmin=near, vmax=far, alpha=0.4, interpolation="nearest")
-    colours = colormaps["tab20"](labels * 7 % 20)
+    colours = 0.35 + 0.65 * colormaps["hsv"](labels * 0.618 % 1)
     colours[..., 3] = labels > 0
     middle.imshow(colours, interpolation="nearest")
     for label in np.unique(labels[labels > 0]):

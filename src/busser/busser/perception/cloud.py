@@ -11,7 +11,7 @@ from busser.devices.camera import DepthFrame, Intrinsics
 from busser.perception.surface import Surface, clean_surface
 
 WORKING_PIXELS = 176 * 144
-FARTHEST = 100.0  # m; a reading beyond it is a driver's code for "nothing"
+NEAREST, FARTHEST = 0.01, 100.0  # m; a reading outside these is a driver's code for "nothing"
 
 
 @dataclass(frozen=True)
@@ -103,7 +103,7 @@ def _places(k: Intrinsics) -> Ints:
     with np.errstate(all="ignore"):  # beyond the lens model's range the iteration diverges
         for _ in range(12 if any(k.distortion) else 0):
             bent_x, bent_y = _distort(x, y, k.distortion)
-            x, y = x + seen_x - bent_x, y + seen_y - bent_y
+            x, y = np.clip(x + seen_x - bent_x, -10, 10), np.clip(y + seen_y - bent_y, -10, 10)
     rows = np.clip(_as_index(y * grid.fy + grid.cy + 1.000001), 0, grid.height)
     columns = np.clip(_as_index(x * grid.fx + grid.cx + 1.000001), 0, grid.width)
     return (rows * (grid.width + 1) + columns).astype(np.uint32)
@@ -123,7 +123,7 @@ def _sample(
                 row, column = rows[v, u] + down[k], columns[v, u] + right[k]
                 if 0 <= row < depth.shape[0] and 0 <= column < depth.shape[1]:
                     z = depth[row, column]
-                    if 0 < z < FARTHEST:
+                    if NEAREST < z < FARTHEST:
                         points[v, u, 0] = (u - cx) / fx * z
                         points[v, u, 1] = (v - cy) / fy * z
                         points[v, u, 2] = z
@@ -146,7 +146,7 @@ def _enlarge(labels: Ints, points: Floats, depth: Floats, blocks: Ints) -> Ints:
     for row in range(depth.shape[0]):
         for column in range(depth.shape[1]):
             label, z = agreed[blocks[row, column]], depth[row, column]
-            if label and not 0 < z < FARTHEST:
+            if label and not NEAREST < z < FARTHEST:
                 label = 0
             elif label < 0:
                 v, u = divmod(int(blocks[row, column]), w + 1)

@@ -144,9 +144,10 @@ def _vessels(samples: Floats, sizes: Ints, blur: Floats, wall: float, rim: float
     """Each piece's owner, once near and far walls of equal height on one upright axis are joined."""
     count = len(samples)
     owners = np.arange(count, dtype=np.int32)
-    tops, x, y = np.empty(count), np.empty(count), np.empty(count)
+    tops, x, y, spans = np.empty((4, count))
     for i in range(count):
         tops[i], x[i], y[i] = samples[i, :, 2].max(), samples[i, :, 0].mean(), samples[i, :, 1].mean()
+        spans[i] = min(np.hypot(np.ptp(samples[i, :, 0]), np.ptp(samples[i, :, 1])), WIDEST)
     found = []
     for near in range(1, count):
         for far in range(1, count):
@@ -154,7 +155,7 @@ def _vessels(samples: Floats, sizes: Ints, blur: Floats, wall: float, rim: float
             if (
                 near == far
                 or abs(tops[near] - tops[far]) > rim + 2 * blur[near]
-                or np.hypot(x[near] - x[far], y[near] - y[far]) > 2 * WIDEST
+                or np.hypot(x[near] - x[far], y[near] - y[far]) > spans[near] + spans[far]
                 or np.hypot(x[near], y[near]) > np.hypot(x[far], y[far])
             ):
                 continue

@@ -3,7 +3,8 @@
 import numpy as np
 
 from busser.arrays import Floats, Ints, Mask, compiled
-from busser.perception.cloud import Cloud, pinhole, place
+from busser.geometry import inverse
+from busser.perception.cloud import Cloud, place
 from busser.perception.scene import FREE, OCCUPIED, UNSEEN, Occupancy
 from busser.perception.table import ignored, table_outline
 
@@ -35,7 +36,9 @@ def occupancy_grid(
     columns, rows = np.maximum(np.ceil((bounds[2:] - origin) / resolution - 1e-6), 1).astype(int)
     cells = np.full((rows, columns), UNSEEN, np.int8)
     heights = _sight_heights(placed, skip, standing)
-    _mark_free(cells, origin, float(resolution), heights, pose, pinhole(cloud.intrinsics), sunken, standing)
+    k = cloud.intrinsics
+    project = np.array([[k.fx, 0, k.cx + 0.5], [0, k.fy, k.cy + 0.5], [0, 0, 1]]) @ inverse(pose)[:3]
+    _mark_free(cells, origin, float(resolution), heights, project, sunken, standing)
     _mark_occupied(cells, origin, float(resolution), placed, skip, standing)
     return Occupancy(origin, resolution, cells)
 
@@ -71,37 +74,31 @@ def _sight_heights(placed: Floats, ignore: Mask, standing: float) -> Floats:
 
 
 @compiled
-def _height_towards(
-    heights: Floats, pose: Floats, camera: tuple[float, float, float, float], x: float, y: float, z: float
-) -> float:
-    """Where the ray through a point of the table frame ends; NaN when out of view."""
-    x, y, z = x - pose[0, 3], y - pose[1, 3], z - pose[2, 3]
-    depth = pose[0, 2] * x + pose[1, 2] * y + pose[2, 2] * z
-    u = camera[0] * (pose[0, 0] * x + pose[1, 0] * y + pose[2, 0] * z) / depth + camera[2] + 0.5
-    v = camera[1] * (pose[0, 1] * x + pose[1, 1] * y + pose[2, 1] * z) / depth + camera[3] + 0.5
-    if depth > 0 and 0 <= v < heights.shape[0] and 0 <= u < heights.shape[1]:
-        return heights[int(v), int(u)]
-    return np.nan
-
-
-@compiled
 def _mark_free(
     cells: Ints,
     origin: Floats,
     resolution: float,
     heights: Floats,
-    pose: Floats,
-    camera: tuple[float, float, float, float],
+    project: Floats,
     sunken: float,
     standing: float,
 ) -> None:
+    """`project` (3, 4) takes the table frame to homogeneous pixels, counted from the image's corner."""
+    h, w = heights.shape
     for row in range(cells.shape[0]):
         for column in range(cells.shape[1]):
             x, y = origin[0] + (column + 0.5) * resolution, origin[1] + (row + 0.5) * resolution
-            if not _height_towards(heights, pose, camera, x, y, 0.0) > sunken:
-                continue  # a hole, out of view, or past the edge
+            across = project[0, 0] * x + project[0, 1] * y + project[0, 3]
+            down = project[1, 0] * x + project[1, 1] * y + project[1, 3]
+            ahead = project[2, 0] * x + project[2, 1] * y + project[2, 3]
+            if not (0 <= across < w * ahead and 0 <= down < h * ahead):
+                continue
+            if not heights[min(int(down / ahead), h - 1), min(int(across / ahead), w - 1)] > sunken:
+                continue  # a hole, or past the edge
             for level in SIGHT_LEVELS:
-                if sunken < _height_towards(heights, pose, camera, x, y, level) < min(level, standing):
+                depth = ahead + project[2, 2] * level
+                u, v = (across + project[0, 2] * level) / depth, (down + project[1, 2] * level) / depth
+                if 0 <= u < w and 0 <= v < h and sunken < heights[int(v), int(u)] < min(level, standing):
                     cells[row, column] = FREE
                     break
 

@@ -81,11 +81,12 @@ def table_frame(plane: Plane, base_from_camera: Floats | None = None) -> Floats:
     """
     pose = np.eye(4)
     if base_from_camera is None:
-        ahead = np.cross(plane.normal, [1.0, 0.0, 0.0])  # square to the image's rows
-        if abs(plane.normal[0]) > 0.7:  # the camera lies on its side
-            ahead = np.array([0.0, 0.0, 1.0]) - plane.normal[2] * plane.normal
-        ahead /= np.linalg.norm(ahead)
-        pose[:3, :3] = ahead, np.cross(plane.normal, ahead), plane.normal
+        x, y, z = plane.normal
+        on_its_side = abs(x) > 0.7
+        a, b, c = (-z * x, -z * y, 1 - z * z) if on_its_side else (0.0, z, -y)  # ahead
+        pose[:2, :3] = (a, b, c), (y * c - z * b, z * a - x * c, x * b - y * a)
+        pose[:2, :3] /= np.sqrt(a * a + b * b + c * c)
+        pose[2, :3] = plane.normal
     else:
         x, y, z = base_from_camera[:3, :3] @ plane.normal
         turn = np.array([[0, 0, -x], [0, 0, -y], [x, y, 0]])  # Rodrigues, from the normal to +z
