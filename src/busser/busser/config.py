@@ -1,5 +1,6 @@
 """Every parameter, declared once with its type, unit, range and default."""
 
+import math
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, model_validator
@@ -22,12 +23,6 @@ class BigGlass(Strict):
     floor: float = parameter(0.016, "Height of the inside floor above the foot", "m", ge=0.001, le=0.04)
     wall: float = parameter(0.0012, "Wall thickness", "m", ge=0.0005, le=0.006)
 
-    @model_validator(mode="after")
-    def _tapers(self) -> "BigGlass":
-        if self.top_diameter - 2 * self.wall < self.bottom_diameter + 0.004:
-            raise ValueError("to nest, the inside of the rim must be at least 4 mm wider than the foot")
-        return self
-
 
 class SmallGlass(BigGlass):
     """The narrower glass."""
@@ -35,6 +30,15 @@ class SmallGlass(BigGlass):
     bottom_diameter: float = parameter(0.040, "Outside, at the foot", "m", ge=0.02, le=0.08)
     top_diameter: float = parameter(0.060, "Outside, at the rim", "m", ge=0.03, le=0.08)
     height: float = parameter(0.086, "Foot to rim", "m", ge=0.04, le=0.16)
+
+
+class SourceCup(BigGlass):
+    """The cup that the arm pours from."""
+
+    bottom_diameter: float = parameter(0.060, "Outside, at the foot", "m", ge=0.02, le=0.08)
+    top_diameter: float = parameter(0.070, "Outside, at the rim", "m", ge=0.03, le=0.08)
+    height: float = parameter(0.105, "Foot to rim", "m", ge=0.09, le=0.14)
+    floor: float = parameter(0.004, "Height of the inside floor above the foot", "m", ge=0.001, le=0.04)
 
 
 Glass = BigGlass
@@ -47,7 +51,12 @@ class Glasses(Strict):
     small: SmallGlass = SmallGlass()
 
     @model_validator(mode="after")
-    def _sizes_differ(self) -> "Glasses":
+    def _nest_and_differ(self) -> "Glasses":
+        for name, glass in (("big", self.big), ("small", self.small)):
+            if glass.top_diameter - 2 * glass.wall < glass.bottom_diameter + 0.004:
+                raise ValueError(
+                    f"to nest, the {name} glass's mouth must be at least 4 mm wider than its foot"
+                )
         if self.small.top_diameter > self.big.top_diameter - 0.008:
             raise ValueError("the small glass's rim must be at least 8 mm narrower than the big one's")
         return self
@@ -103,6 +112,29 @@ class Clearing(Strict):
     answer_timeout: float = parameter(30.0, "How long the operator has to answer", "s", ge=1.0, le=600.0)
 
 
+class Serving(Strict):
+    """Pouring with the arm, from a cup into a big glass on a scale. Places may be 30 mm out."""
+
+    enabled: bool = parameter(
+        False, "Whether the cup and the scale are on the table; clearing leaves them be"
+    )
+    cup: SourceCup = SourceCup()
+    cup_at: tuple[Coordinate, Coordinate] = parameter((0.39, -0.11), "The cup, in the base frame", "m")
+    scale_at: tuple[Coordinate, Coordinate] = parameter(
+        (0.31, -0.26), "The glass on the scale, likewise", "m"
+    )
+    scale_height: float = parameter(0.025, "Of the scale's platform above the table", "m", ge=0.0, le=0.1)
+    start_ml: float = parameter(
+        220.0, "What the cup holds, roughly, unless a goal says", "mL", ge=1.0, le=600.0
+    )
+
+    @model_validator(mode="after")
+    def _apart(self) -> "Serving":
+        if math.dist(self.cup_at, self.scale_at) < 0.14:
+            raise ValueError("cup_at and scale_at must be at least 0.14 m apart")
+        return self
+
+
 class Config(Strict):
     """What the robot is told about its surroundings."""
 
@@ -112,3 +144,4 @@ class Config(Strict):
     camera: CameraMount = CameraMount()
     motion: Motion = Motion()
     clearing: Clearing = Clearing()
+    serving: Serving = Serving()

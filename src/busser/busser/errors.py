@@ -29,6 +29,7 @@ class Failure(IntEnum):
     NO_FLOW = 17
     SERVO_FAULT = 18
     NOT_ENOUGH_LIQUID = 19
+    CUP_NOT_SEEN = 20
 
     @property
     def words(self) -> str:

@@ -3,6 +3,7 @@
 import difflib
 import os
 import tempfile
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
@@ -43,6 +44,25 @@ def write_atomically(path: Path, data: bytes) -> None:
             draft.replace(path)
     except OSError as error:
         raise InputError(f"{path}: cannot write: {error.strerror}") from error
+
+
+def check_outputs(*outputs: tuple[Path | None, tuple[str, ...]], inputs: Iterable[Path | None] = ()) -> None:
+    """Refuse before the work what could not be written after it. Each output has its allowed suffixes."""
+    taken = {path.resolve() for path in inputs if path}
+    for path, suffixes in outputs:
+        if path is None:
+            continue
+        if suffixes and path.suffix.lower() not in suffixes:
+            raise InputError(f"{path}: the name must end in {' or '.join(suffixes)}")
+        try:
+            if path.resolve() in taken or (path.exists() and not path.is_file()):
+                raise InputError(f"{path}: an output needs a file of its own, and would overwrite this")
+            folder = next(parent for parent in path.resolve().parents if parent.exists())
+        except OSError as error:
+            raise InputError(f"{path}: cannot write: {error.strerror}") from error
+        if not (folder.is_dir() and os.access(folder, os.W_OK)):
+            raise InputError(f"{path}: cannot write in {folder}")
+        taken.add(path.resolve())
 
 
 def cache_folder() -> Path:

@@ -16,10 +16,12 @@ from busser.geometry import base_from_camera
 from busser.sim import rays
 from busser.sim.sr3000 import Sr3000
 from busser.sim.world import World
+from busser.skills.reach.lineup import LINING_UP_GLASS
 
-_EYE = base_from_camera(CameraMount(position=(1.05, -0.5, 0.62), looks_at=(0.24, 0.0, 0.13)))
+_EYE = base_from_camera(CameraMount(position=(1.2, -0.25, 0.62), looks_at=(0.28, 0.04, 0.15)))
 _LENS = Intrinsics(width=640, height=480, fx=800.0, fy=800.0, cx=319.5, cy=239.5)
 _SUN = np.array([0.5, -0.25, 0.83])
+_HORIZON = 1.75  # m, past which lies only the floor
 _COLUMNS, _MOST_PANELS = 4, 12
 
 
@@ -28,6 +30,22 @@ class Storyboard:
 
     def __init__(self) -> None:
         self._moments: list[tuple[World, mujoco.MjData, str]] = []
+        self._reason = ""
+        self._pour_shown = False
+
+    def decided(self, reason: str) -> None:
+        self._reason = reason
+
+    def hand(self, world: World, step: str) -> None:
+        """A move is shown as the hand lines its stack up, under the reason for it."""
+        if step == LINING_UP_GLASS and self._reason:
+            self.add(world, self._reason)
+            self._reason = ""
+
+    def pouring(self, world: World, poured_ml: float, target_ml: float) -> None:
+        if poured_ml > target_ml / 2 and not self._pour_shown:
+            self.add(world, f"pouring {target_ml:g} mL on the wrist")
+            self._pour_shown = True
 
     def add(self, world: World, caption: str) -> None:
         self._moments.append((world, copy.copy(world.data), caption))
@@ -47,7 +65,7 @@ class Storyboard:
             title = textwrap.fill(f"{data.time:.0f} s: {caption}", 50)
             axes.set_title(title, fontsize=10, loc="left", parse_math=False)
             frame = Sr3000(world.spec.seed).measure(rays.echo(world.model, data, world.base_from_camera), 0)
-            inset = axes.inset_axes((0.66, 0.62, 0.34, 0.38))
+            inset = axes.inset_axes((0.0, 0.66, 0.31, 0.34))
             inset.imshow(frame.depth, cmap="turbo", vmin=0.6, vmax=1.4)
             inset.set(xticks=[], yticks=[])
             axes.set_axis_off()
@@ -59,5 +77,7 @@ class Storyboard:
 def _photograph(model: mujoco.MjModel, data: mujoco.MjData) -> Floats:
     hits = rays.cast(model, data, _EYE, rays.pixel_directions(_LENS))
     light = 0.35 + 0.5 * np.clip(hits.normals @ _SUN, 0, 1) + 0.3 * hits.facing
-    colours = np.where(hits.geoms[:, None] < 0, 0.9, model.geom_rgba[hits.geoms, :3] * light[:, None])
+    colours = np.where(
+        hits.ranges[:, None] > _HORIZON, 0.93, model.geom_rgba[hits.geoms, :3] * light[:, None]
+    )
     return np.clip(colours, 0, 1).reshape(_LENS.height, _LENS.width, 3)

@@ -1,4 +1,4 @@
-"""`busser bench reach`: the first grasp after start-up, when the arm's and the camera's errors are all unknown."""
+"""`busser bench reach`: the first grasp after start-up, when the robot's errors are still unknown."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -14,6 +14,7 @@ from busser.sim.lockstep import Lockstep
 from busser.sim.scenes import random_scene
 from busser.skills.clear.belief import TableBelief
 from busser.skills.reach.alignment import Aligner, BeliefAligner
+from busser.skills.reach.lineup import LINING_UP_HAND
 from busser.skills.reach.mover import HandMover
 from busser.skills.reach.request import HandProgress
 
@@ -23,7 +24,7 @@ _UPRIGHT = np.cos(np.radians(10))
 
 
 def episode(policy: str, seed: int) -> dict[str, float]:
-    """One try at one glass, which must end lifted and upright. A step is one frame that the policy acts on."""
+    """One try at one glass, which must end lifted and upright. A step is a frame that is acted on."""
     config = Config()
     spec = random_scene(seed, config, glasses=(1, 1))
     robot, belief = Lockstep(spec, config), TableBelief(config)
@@ -38,7 +39,7 @@ def episode(policy: str, seed: int) -> dict[str, float]:
     [glass] = robot.world.glasses()
     return {
         "success": glass.foot[2] > spec.table_height + _LIFTED and glass.uprightness > _UPRIGHT,
-        "steps": sum(each.step.startswith("lining up") for each in progress),
+        "steps": sum(each.step == LINING_UP_HAND for each in progress),
     }
 
 

@@ -5,6 +5,7 @@ import sys
 import typer
 
 from busser.cli.bench import app as bench
+from busser.cli.demo import demo
 from busser.cli.pour import pour
 from busser.cli.segment import segment
 from busser.cli.solve import solve
@@ -17,6 +18,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(demo)
 app.command()(segment)
 app.command()(solve)
 app.command()(pour)

@@ -28,6 +28,9 @@ class Arm(Protocol):
     def follow(self, trajectory: Trajectory) -> None:
         """Start along `trajectory`."""
 
+    def stream(self, trajectory: Trajectory) -> None:
+        """Replace the motion under way by a short one that nothing waits for."""
+
     def grip(self, gap: float) -> None:
         """Start moving the fingers to `gap` metres apart. They keep squeezing whatever stops them."""
 

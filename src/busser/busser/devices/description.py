@@ -9,6 +9,7 @@ import numpy as np
 from busser.arrays import Floats
 
 Vector = tuple[float, float, float]
+_END_OF_TRAVEL = 0.004  # m
 
 
 class Box(NamedTuple):
@@ -85,6 +86,10 @@ class ArmDescription:
     @property
     def max_gap(self) -> float:
         return self.finger_to_gap(self.gripper.travel[1])
+
+    def grips(self, gap: float) -> bool:
+        """Whether fingers that stand this far apart, neither open nor shut, have something between them."""
+        return self.min_gap + _END_OF_TRAVEL < gap < self.max_gap - _END_OF_TRAVEL
 
     def finger_to_gap(self, position: float) -> float:
         return 2 * (position - self.gripper.inset)

@@ -4,6 +4,7 @@ import numpy as np
 
 from busser.arrays import Floats, compiled
 from busser.devices.description import ArmDescription
+from busser.geometry import about_z, pose
 
 _ITERATIONS = 60
 _TOLERANCE = 1e-5  # m
@@ -33,11 +34,10 @@ class Kinematics:
         return path if solved else None
 
 
-def hand_down(position: Floats, yaw: float) -> Floats:
-    """The hand pointing at the table. At yaw 0 the fingers close along the base's y."""
-    cos, sin = np.cos(yaw), np.sin(yaw)
-    x, y, z = position
-    return np.array([[0.0, -sin, cos, x], [0.0, cos, sin, y], [-1.0, 0.0, 0.0, z], [0.0, 0.0, 0.0, 1.0]])
+def hand_pose(position: Floats, yaw: float, pitch: float = np.pi / 2) -> Floats:
+    """The fingers close along a level line. At pitch 0 they point along `yaw`, and at π/2 straight down."""
+    cos, sin = np.cos(pitch), np.sin(pitch)
+    return pose(about_z(yaw) @ np.array([[cos, 0.0, sin], [0.0, 1.0, 0.0], [-sin, 0.0, cos]]), position)
 
 
 @compiled

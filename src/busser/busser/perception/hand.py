@@ -21,6 +21,8 @@ _LEAST_CONTRAST = 0.35
 _HAND_LINKS = 2  # the last links, which are matched along with the fingers
 _HAND_MARGIN, _ARM_MARGIN, _UNSEEN_MARGIN = 0.015, 0.045, 0.1  # m around a box that counts as the arm
 _LEAST_HELD_PIXELS = 25
+_POINTING_DOWN = 0.95
+_CUP_REACH = 0.07  # m from the fingertips
 
 
 class HandFinder:
@@ -43,6 +45,12 @@ class HandFinder:
         frames[:, :3, 3] += shift
         margins = np.where(of_hand, _HAND_MARGIN, _ARM_MARGIN)[:, None]
         mask = boxes.inside_boxes(view, frames, halves + margins, 0.015)
+        if -links[-1, 2, 0] < _POINTING_DOWN:
+            if self._arm.grips(state.gap):  # a cup, at any tilt
+                mask |= cylinder_pixels(
+                    view, position - (0, 0, _CUP_REACH), _CUP_REACH, position[2] + _CUP_REACH
+                )
+            return Hand(position, None), mask
         held = self._held(view, mask, position, state.gap)
         if held is not None:
             mask |= cylinder_pixels(view, held, state.gap / 2 + 0.012, position[2] + self._arm.gripper.length)

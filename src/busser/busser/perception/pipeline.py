@@ -1,5 +1,7 @@
 """From a stream of depth frames to scenes."""
 
+from itertools import compress
+
 import numpy as np
 
 from busser.arrays import Floats, Mask
@@ -8,12 +10,14 @@ from busser.devices.arm import ArmState
 from busser.devices.camera import DepthFrame
 from busser.devices.vx300s import VX300S
 from busser.geometry import base_from_camera, inverse
+from busser.glasses import stack_height, stack_radius
 from busser.perception.cloud import Cloud, make_cloud
 from busser.perception.hand import HandFinder
 from busser.perception.occupancy import occupancy_grid
-from busser.perception.scene import Kind, Scene, Thing
+from busser.perception.scene import Kind, Scene, Stack, Thing
 from busser.perception.segments import Segment, describe_segments, label_segments
 from busser.perception.stacks import StackFinder
+from busser.perception.station import StationFinder
 from busser.perception.table import Plane, find_table, refine_table, table_frame
 from busser.perception.tray import TrayFinder
 from busser.perception.view import View, grown, make_view
@@ -30,6 +34,7 @@ class Perception:
         self._config = config
         self._stacks = StackFinder(config.glasses)
         self._hand = HandFinder(VX300S, config.glasses)
+        self._station = StationFinder(config) if config.serving.enabled else None
         self._arm: ArmState | None = None
         self._mount: Floats | None = None
         self._plane: Plane | None = None
@@ -51,11 +56,21 @@ class Perception:
         hand, robot = None, np.zeros(view.ranges.shape, bool)
         if self._arm is not None:
             hand, robot = self._hand.find(view, self._arm)
-        tray = self._tray.update(view, grown(robot | (view.points[..., 2] > self._above_tray)))
-        stacks, glass = self._stacks.find(view, grown(robot), self._tray)
+        table_from_base = self._hand.registration.table_from_base
+        vessels: list[Thing] = []
+        known = grown(robot)
+        if self._station is not None:
+            vessels, station = self._station.find(view, known, table_from_base)
+            known |= station
+        tray = self._tray.update(view, known | grown(view.points[..., 2] > self._above_tray))
+        stacks, glass = self._stacks.find(view, known, self._tray)
+        if self._station is not None:
+            reserved = [self._station.reserves(stack.position, table_from_base) for stack in stacks]
+            vessels += [_as_obstacle(stack, self._config.glasses) for stack in compress(stacks, reserved)]
+            stacks = [stack for stack, kept in zip(stacks, reserved, strict=True) if not kept]
         on_tray = self._tray.covers(view.points[..., :2], 0.02) & (view.points[..., 2] < self._above_tray)
-        self._not_table = on_tray | self._away_from_work(view)
-        labels = label_segments(cloud, plane, grown(robot) | glass | on_tray)
+        self._not_table = on_tray | known | self._away_from_work(view)
+        labels = label_segments(cloud, plane, known | glass | on_tray)
         segments = describe_segments(cloud, labels, view.pose)
         registration = self._hand.registration
         return Scene(
@@ -63,7 +78,7 @@ class Perception:
             table_from_camera=view.pose,
             base_from_table=inverse(registration.table_from_base) if registration.learnt else None,
             stacks=tuple(stacks),
-            things=tuple(_thing(each, self._config.glasses) for each in segments if self._matters(each)),
+            things=(*vessels, *(_thing(s, self._config.glasses) for s in segments if self._matters(s))),
             tray=tray,
             hand=None if arm is None else hand,
             occupancy=occupancy_grid(
@@ -96,6 +111,11 @@ class Perception:
 
     def _matters(self, segment: Segment) -> bool:
         return self._mount is None or segment.top > _LOWEST_THING
+
+
+def _as_obstacle(stack: Stack, glasses: Glasses) -> Thing:
+    size = stack_radius(stack.contents, glasses), stack_height(stack.contents, glasses)
+    return Thing(stack.position, *size, Kind.OBSTACLE)
 
 
 def _thing(segment: Segment, glasses: Glasses) -> Thing:

@@ -42,6 +42,8 @@ class Stack:
 class Kind(IntEnum):
     OBSTACLE = 0
     FALLEN_GLASS = 1
+    CUP = 2  # to pour from
+    RECEIVER = 3  # the glass on the scale
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import numpy as np
 from busser.arrays import Floats
 from busser.devices.arm import ArmState, Trajectory
 from busser.devices.description import ArmDescription
-from busser.devices.kinematics import Kinematics, hand_down
+from busser.devices.kinematics import Kinematics, hand_pose
 from busser.errors import Failure, SkillError
 
 _TICK = 2 * np.pi / 4096  # rad
@@ -21,7 +21,7 @@ def draw_zero_errors(arm: ArmDescription, error: float, rng: np.random.Generator
     """Joint zero errors, rad, that put the hand `error` metres off, on average over the table."""
     kinematics = Kinematics(arm)
     spots = [(x, y, 0.08) for x in (0.25, 0.4) for y in (-0.2, 0.0, 0.2)]
-    postures = kinematics.track(np.array([hand_down(np.array(at), 0.0) for at in spots]), np.array(arm.ready))
+    postures = kinematics.track(np.array([hand_pose(np.array(at), 0.0) for at in spots]), np.array(arm.ready))
     assert postures is not None
     errors = rng.normal(0, 0.005, len(arm.joints))
     misses = [kinematics.hand(q + errors)[:3, 3] - kinematics.hand(q)[:3, 3] for q in postures]
@@ -49,6 +49,9 @@ class SimulatedArm:
             np.append(0.0, trajectory.times[later]), np.vstack((self._setpoint, trajectory.joints[later]))
         )
         self._started = self._data.time
+
+    def stream(self, trajectory: Trajectory) -> None:
+        self.follow(trajectory)
 
     def grip(self, gap: float) -> None:
         self._data.ctrl[self._count :] = np.clip(self._arm.gap_to_finger(gap), *self._arm.gripper.travel)

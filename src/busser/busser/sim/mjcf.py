@@ -8,7 +8,8 @@ from busser.arrays import Floats
 from busser.config import Config, Glass
 from busser.devices.description import ArmDescription, Box
 from busser.glasses import layers, outer_radius
-from busser.sim.spec import TABLE_X, TABLE_Y, SceneSpec, tray_margin
+from busser.sim.spec import SCALE_RADIUS, TABLE_X, TABLE_Y, SceneSpec, StationSpec, tray_margin
+from busser.skills.pour.request import DENSITIES
 
 TIMESTEP = 0.002  # s
 _STAVES = 16
@@ -23,6 +24,8 @@ _LOOKS = {
     "block": ((0.62, 0.55, 0.66), 0.6),
     "arm": ((0.24, 0.25, 0.28), 0.45),
     "big": ((0.28, 0.56, 0.88), 0.8),
+    "cup": ((0.86, 0.22, 0.22), 0.8),
+    "scale": ((0.78, 0.78, 0.80), 0.6),
     "small": ((0.96, 0.60, 0.22), 0.8),
 }
 _BOX = mujoco.mjtGeom.mjGEOM_BOX
@@ -48,6 +51,8 @@ def build_model(
     _add_furniture(spec, scene, config)
     _add_arm(spec, arm, scene.table_height)
     _add_glasses(spec, scene, config, rng)
+    if scene.station is not None:
+        _add_station(spec, scene.station, scene.table_height, config)
     return spec.compile()
 
 
@@ -144,6 +149,29 @@ def _add_glasses(spec: mujoco.MjSpec, scene: SceneSpec, config: Config, rng: np.
             body.add_freejoint()
             _add_glass(body, glass, sizes[glass])
             count += 1
+
+
+def _add_station(spec: mujoco.MjSpec, station: StationSpec, table: float, config: Config) -> None:
+    cup, half = config.serving.cup, max(config.serving.scale_height, 1e-4) / 2
+    platform = {"pos": (*station.scale_at, table + half), "size": (SCALE_RADIUS, half, 0)}
+    _add_geom(spec.worldbody, "scale", type=mujoco.mjtGeom.mjGEOM_CYLINDER, **platform)
+    receiver = spec.worldbody.add_body(name="receiver", pos=(*station.scale_at, table + 2 * half))
+    receiver.add_freejoint()
+    _add_glass(receiver, config.glasses.big, "big")
+    spec.add_mesh(name="cup", uservert=_stave(cup).ravel())
+    body = spec.worldbody.add_body(name="cup", pos=(*station.cup_at, table))
+    body.add_freejoint()
+    _add_glass(body, cup, "cup")
+    # The liquid's weight, unseen and untouchable.
+    mass = station.start_ml * DENSITIES[station.liquid] / 1000
+    body.add_geom(
+        pos=(0, 0, 0.4 * cup.height),
+        size=(0.025, 0, 0),
+        mass=mass,
+        contype=0,
+        conaffinity=0,
+        rgba=(0, 0, 0, 0),
+    )
 
 
 def _add_glass(body: mujoco.MjsBody, glass: Glass, size: str) -> None:

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from busser.config import Config
+from busser.config import Config, Serving
 from busser.files import fault_at, load_yaml
 from busser.glasses import MAX_STACK, Contents
-from busser.sim.spec import SceneSpec, StackSpec, TraySpec, first_clash, tray_margin
+from busser.sim.spec import SceneSpec, StackSpec, StationSpec, TraySpec, first_clash, tray_margin
 
 _SPACING = 0.10  # m between centres, which lets an open finger pass
 _REACH = (0.24, 0.48)  # m from the base
@@ -23,6 +23,21 @@ def load_scene(path: Path, config: Config) -> SceneSpec:
     if clash := first_clash(spec, config):
         raise fault_at(path, ("stacks", clash[0]), clash[1])
     return spec
+
+
+def demo_setup(seed: int, scene: Path | None, config_file: Path | None) -> tuple[SceneSpec, Config]:
+    """What `busser demo` and `make run` simulate. Without a file, the configuration follows the scene."""
+    config = Config() if config_file is None else load_yaml(config_file, Config)
+    spec = None if scene is None else load_scene(scene, config)
+    serving = spec is None or spec.station is not None
+    if config_file is None:
+        config = Config(serving=Serving(enabled=serving))
+    elif scene is not None and serving != config.serving.enabled:
+        has = "a" if serving else "no"
+        raise fault_at(
+            config_file, ("serving", "enabled"), f"must be {str(serving).lower()}: {scene} has {has} station"
+        )
+    return spec or random_scene(seed, config, (3, 6)), config
 
 
 def random_scene(seed: int, config: Config, glasses: tuple[int, int] = (2, 7)) -> SceneSpec:
@@ -46,7 +61,19 @@ def random_scene(seed: int, config: Config, glasses: tuple[int, int] = (2, 7)) -
         arm_error=rng.uniform(0.005, 0.008),
         camera_shift=rng.uniform(0.015, 0.030),
         camera_turn=rng.uniform(2.5, 5.0),
+        station=_station(rng, config.serving) if config.serving.enabled else None,
     )
+
+
+def _station(rng: np.random.Generator, serving: Serving) -> StationSpec:
+    cup, scale = (np.array([serving.cup_at, serving.scale_at]) + rng.uniform(-0.012, 0.012, (2, 2))).tolist()
+    return StationSpec(cup_at=cup, scale_at=scale, start_ml=serving.start_ml * rng.uniform(0.92, 1.08))
+
+
+def _clear_of_station(spot: tuple[float, float], serving: Serving) -> bool:
+    """Neither beside it nor behind it, where no move would ever bring a glass into view."""
+    places = (serving.cup_at, serving.scale_at) if serving.enabled else ()
+    return all(dist(spot, (min(spot[0], x), y)) > 0.12 for x, y in places)
 
 
 def _nest(rng: np.random.Generator, count: int) -> list[Contents]:
@@ -88,6 +115,7 @@ def _scatter(
             np.all((at >= _AREA[0]) & (at <= _AREA[1]))
             and _REACH[0] < hypot(*spot) < _REACH[1]
             and tray_margin(spot, tray, config) > 0.05
+            and _clear_of_station(spot, config.serving)
             and all(dist(spot, other) >= _SPACING for other in spots)
         ):
             spots.append(spot)

@@ -13,6 +13,7 @@ from busser.geometry import about_z
 from busser.glasses import MAX_STACK, Contents, stack_radius
 
 TABLE_X, TABLE_Y = (-0.25, 0.85), (-0.55, 0.55)
+SCALE_RADIUS = 0.06
 _X = Annotated[float, Field(ge=0.05, le=TABLE_X[1] - 0.05)]
 _Y = Annotated[float, Field(ge=TABLE_Y[0] + 0.05, le=TABLE_Y[1] - 0.05)]
 
@@ -48,12 +49,22 @@ class TraySpec(Strict):
     yaw: float = parameter(1.5708, "Direction of its length", "rad", ge=-3.15, le=3.15)
 
 
+class StationSpec(Strict):
+    """The cup to pour from, and a big glass on the scale."""
+
+    cup_at: tuple[_X, _Y] = parameter((0.39, -0.11), "Centre of its foot", "m")
+    scale_at: tuple[_X, _Y] = parameter((0.31, -0.26), "Centre of the scale and of its glass", "m")
+    start_ml: float = parameter(220.0, "In the cup", "mL", ge=0.0, le=600.0)
+    liquid: Literal["water", "oil", "syrup"] = parameter("water", "In the cup")
+
+
 class SceneSpec(Strict):
     version: Literal[1] = parameter(1, "Format version")
     seed: int = parameter(0, "Draws the arm's and the camera's errors, and all noise", ge=0)
     stacks: tuple[StackSpec, ...] = parameter((), "The glasses", max_length=24)
     blocks: tuple[BlockSpec, ...] = parameter((), "Obstacles", max_length=24)
     tray: TraySpec = TraySpec()
+    station: StationSpec | None = parameter(None, "What the arm needs to pour a drink")
     table_height: float = parameter(0.0, "Of the table top, under the base", "m", ge=-0.08, le=0.0)
     arm_error: float = parameter(0.0065, "Mean error of the hand's position", "m", ge=0.0, le=0.03)
     camera_shift: float = parameter(0.02, "Distance from the configured position", "m", ge=0.0, le=0.1)
@@ -75,6 +86,10 @@ def first_clash(spec: SceneSpec, config: Config) -> tuple[int, str] | None:
     for index, stack in enumerate(spec.stacks):
         if abs(tray_margin(stack.at, spec.tray, config)) < radii[index]:
             return index, "straddles the tray's edge"
+        if spec.station is not None:
+            cup, scale = dist(stack.at, spec.station.cup_at), dist(stack.at, spec.station.scale_at)
+            if min(cup - config.serving.cup.top_diameter / 2, scale - SCALE_RADIUS) < radii[index]:
+                return index, "overlaps the cup or the scale"
         for number, block in enumerate(spec.blocks):
             outside = np.maximum(np.abs(np.subtract(stack.at, block.at)) - np.divide(block.size[:2], 2), 0)
             if np.linalg.norm(outside) < radii[index]:

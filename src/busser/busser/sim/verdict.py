@@ -30,6 +30,12 @@ class Verdict:
     on_tray: int
     total: int
 
+    def __str__(self) -> str:
+        faults = f", {self.dropped} dropped" * bool(self.dropped) + ", in an illegal stack" * bool(
+            self.illegal_stacks
+        )
+        return f"{self.on_tray} of {self.total} glasses on the tray{faults}"
+
 
 def judge(glasses: list[TrueGlass], scene: SceneSpec, config: Config) -> Verdict:
     standing = [g for g in glasses if g.uprightness > _UPRIGHT and g.foot[2] > scene.table_height - 0.01]

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 from typing import Any
 
 import mujoco
@@ -15,9 +16,11 @@ from busser.errors import InputError
 from busser.geometry import base_from_camera, pose
 from busser.sim import rays
 from busser.sim.arm import SimulatedArm, draw_zero_errors
+from busser.sim.liquid import ScaleModel, SimulatedScale
 from busser.sim.mjcf import TIMESTEP, build_model
 from busser.sim.spec import SceneSpec
 from busser.sim.sr3000 import Echo
+from busser.sim.station import Station
 from busser.sim.verdict import TrueGlass, Verdict, judge
 
 _STEPS_PER_SETPOINT = 5
@@ -36,8 +39,14 @@ class World:
             turn @ configured[:3, :3], configured[:3, 3] + _direction(rng) * spec.camera_shift
         )
         self._viewer: Any = None
+        self._wall_start = -np.inf
         mujoco.mj_step(self.model, self.data, 250)  # the glasses settle
         self.data.time = 0.0
+        self.station = None if spec.station is None else Station(spec.station, config, self.model, self.data)
+        self.scale = SimulatedScale(ScaleModel(), self, self._load, spec.seed)
+
+    def _load(self) -> float:
+        return 0.0 if self.station is None else self.station.load()
 
     def now(self) -> float:
         return float(self.data.time)
@@ -46,8 +55,11 @@ class World:
         for _ in range(max(1, round(seconds / (TIMESTEP * _STEPS_PER_SETPOINT)))):
             self.arm.drive()
             mujoco.mj_step(self.model, self.data, _STEPS_PER_SETPOINT)
+            if self.station is not None:
+                self.station.step(TIMESTEP * _STEPS_PER_SETPOINT)
         if self._viewer is not None and self._viewer.is_running():
             self._viewer.sync()
+            time.sleep(max(self._wall_start + self.now() - time.monotonic(), 0))
 
     def echo(self) -> Echo:
         return rays.echo(self.model, self.data, self.base_from_camera)
@@ -62,12 +74,14 @@ class World:
     def verdict(self) -> Verdict:
         return judge(self.glasses(), self.spec, self.config)
 
-    def open_viewer(self) -> None:
+    def open_viewer(self, real_time: bool = False) -> None:
+        """With `real_time`, `sleep` also waits for the wall clock."""
         if sys.platform == "linux" and not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
             raise InputError("the viewer needs a screen, and DISPLAY is not set")
         import mujoco.viewer
 
         self._viewer = mujoco.viewer.launch_passive(self.model, self.data)
+        self._wall_start = time.monotonic() - self.now() if real_time else -np.inf
 
     def close(self) -> None:
         if self._viewer is not None:

@@ -151,6 +151,10 @@ class Pouring:
         return float(self._it["source"])
 
     @property
+    def flow_ml_s(self) -> float:
+        return float(self._it["flow"])
+
+    @property
     def film_ml(self) -> float:
         return float(self._it["film"])
 

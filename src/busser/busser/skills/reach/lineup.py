@@ -13,6 +13,7 @@ from busser.skills.reach.request import HandProgress, HandReport
 from busser.skills.reach.transfer import Approach
 from busser.skills.watch import Watch
 
+LINING_UP_HAND, LINING_UP_GLASS = "lining up the hand", "lining up the glass"
 MOST_BLIND_FRAMES = 8
 _MOST_STEPS = 30
 _FARTHEST = 0.06  # m of nudges; more means that what was seen is not the target
@@ -24,7 +25,7 @@ def line_up(
     approach: Approach, holding: bool, aligner: Aligner, motions: Motions, watch: Watch, report: HandReport
 ) -> None:
     """Nudge the hand until the aligner commits. Its offsets are along the hand's own axes."""
-    step = "lining up to release" if holding else "lining up to grasp"
+    step = LINING_UP_GLASS if holding else LINING_UP_HAND
     table_from_hand, start = about_z(approach.yaw), motions.here()
     blind = changed = 0
     for _ in range(_MOST_STEPS):
@@ -49,7 +50,7 @@ def line_up(
             position = here.position + scene.base_from_table[:3, :3] @ table_from_hand @ nudge
             if np.linalg.norm(position - start.position) > _FARTHEST:
                 break
-            motions.through(Waypoint.at(position, here.yaw))
+            motions.through(Waypoint.at(position, here.yaw, approach.pitch))
     raise SkillError(Failure.NO_PROGRESS, f"the hand did not settle while {step}")
 
 

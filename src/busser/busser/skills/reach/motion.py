@@ -12,12 +12,12 @@ from busser.skills.watch import Watch
 
 _POINTING_DOWN = np.cos(np.radians(3))
 _AS_COMMANDED = 0.02  # rad within which the joints are taken to be where they were sent
-_UNFOLDING_PACE = 0.6
+_UNFOLDING_PACE, _CONTACT_PACE = 0.6, 0.35
 
 
 class Motions:
     def __init__(self, arm: Arm, watch: Watch, kinematics: Kinematics, limits: Motion) -> None:
-        self._arm, self._watch, self._kinematics, self._limits = arm, watch, kinematics, limits
+        self._arm, self._watch, self._kinematics, self.limits = arm, watch, kinematics, limits
         self._commanded: Floats | None = None
 
     def state(self) -> ArmState:
@@ -25,7 +25,7 @@ class Motions:
         if state is None:
             raise SkillError(Failure.ARM_FAULT, "no joint state has arrived")
         age = self._watch.clock.now() - state.stamp
-        if abs(age) > self._limits.stale_after:
+        if abs(age) > self.limits.stale_after:
             raise SkillError(Failure.ARM_FAULT, f"the newest joint state is {age:.2f} s old")
         return state
 
@@ -38,7 +38,8 @@ class Motions:
 
     def here(self) -> Waypoint:
         hand = self._kinematics.hand(self.joints())
-        return Waypoint.at(hand[:3, 3], float(np.arctan2(-hand[0, 1], hand[1, 1])))
+        yaw, pitch = np.arctan2((-hand[0, 1], -hand[2, 0]), (hand[1, 1], hand[2, 2])).tolist()
+        return Waypoint.at(hand[:3, 3], yaw, pitch)
 
     def points_down(self) -> bool:
         return bool(-self._kinematics.hand(self.joints())[2, 0] > _POINTING_DOWN)
@@ -48,6 +49,11 @@ class Motions:
 
     def through(self, *waypoints: Waypoint, pace: float = 1.0) -> None:
         self._follow(joint_path([self.here(), *waypoints], self.joints(), self._kinematics), pace)
+
+    def descend(self, drop: float) -> None:
+        """Slowly, as contact is near."""
+        here = self.here()
+        self.through(here.raised_to(here.height - drop), pace=_CONTACT_PACE)
 
     def unfold(self, to: Waypoint) -> None:
         """From any posture: straight up to the height of `to`, and then to `to` by the joints."""
@@ -71,7 +77,7 @@ class Motions:
             raise SkillError(Failure.UNREACHABLE, "the hand's path leaves the arm's reach")
         self._watch.check()
         self._commanded = joints[-1]
-        self._arm.follow(timed(joints, self._kinematics, self._limits, pace))
+        self._arm.follow(timed(joints, self._kinematics, self.limits, pace))
         self._wait()
 
     def _wait(self) -> None:

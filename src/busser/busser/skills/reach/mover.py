@@ -2,8 +2,6 @@
 
 from collections.abc import Callable, Sequence
 
-import numpy as np
-
 from busser.config import Config
 from busser.devices.arm import Arm, ArmState
 from busser.devices.kinematics import Kinematics
@@ -20,14 +18,13 @@ from busser.skills.reach.transfer import Approach, Geometry
 from busser.skills.watch import Watch
 
 _PARK_HEIGHT = 0.22  # m; over a stack of four on the tray
-_CONTACT_PACE = 0.35
-_EMPTY_GAP = 0.004  # m from either end of the fingers' travel
+_OPEN = VX300S.max_gap - 0.004  # m
 _ROOM_TO_LINE_UP = 0.015  # m of reach to spare
 _WORTH_PUTTING_BACK = (Failure.HAND_NOT_SEEN, Failure.UNREACHABLE, Failure.NO_PROGRESS)
 
 
 def holds_something(state: ArmState) -> bool:
-    return VX300S.min_gap + _EMPTY_GAP < state.gap < VX300S.max_gap - _EMPTY_GAP
+    return VX300S.grips(state.gap)
 
 
 class HandMover:
@@ -45,6 +42,8 @@ class HandMover:
     def show_hand(self) -> None:
         self._tell("showing the hand")
         motions, scene = self._motions, self._watch.look()[0]
+        if holds_something(motions.state()) and not motions.points_down():
+            raise SkillError(Failure.HAND_FULL, "the hand holds the cup, which a pour goal puts back")
         here = motions.here()
         hanging = self._glasses.big.height if holds_something(motions.state()) else 0.0
         park = Waypoint(
@@ -107,7 +106,7 @@ class HandMover:
         if holds_something(motions.state()):
             raise SkillError(Failure.HAND_FULL, "the fingers already hold something")
         self._tell("reaching")
-        if motions.state().gap < VX300S.max_gap - _EMPTY_GAP:
+        if motions.state().gap < _OPEN:
             motions.grip(VX300S.max_gap)
         everything = [*standing, grasp.site.as_obstacle(self._glasses)]
         motions.through(*geometry.route(motions.here(), geometry.over(grasp), 0.0, everything))
@@ -140,14 +139,11 @@ class HandMover:
 
     def _come_down(self, approach: Approach, holding: bool) -> None:
         line_up(approach, holding, self._aligner(), self._motions, self._watch, self._report)
-        here = self._motions.here()
-        self._motions.through(
-            here.raised_to(here.height + approach.bottom - approach.hover), pace=_CONTACT_PACE
-        )
+        self._motions.descend(approach.hover - approach.bottom)
 
     def _let_go(self, geometry: Geometry, obstacles: Sequence[Obstacle]) -> None:
         motions = self._motions
-        if motions.grip(VX300S.max_gap) < VX300S.max_gap - _EMPTY_GAP:
+        if motions.grip(VX300S.max_gap) < _OPEN:
             raise SkillError(Failure.ARM_FAULT, "the fingers did not open")
         here = motions.here()
         park = Waypoint(min(here.radius, PARK_RADIUS), here.azimuth, _PARK_HEIGHT, 0.0)
@@ -173,9 +169,7 @@ class HandMover:
             )
 
     def _geometry(self, scene: Scene) -> Geometry:
-        if scene.base_from_table is None or scene.table_from_camera is None:
-            raise SkillError(Failure.HAND_NOT_SEEN, "the camera has not yet seen the hand")
-        return Geometry(VX300S, self._glasses, scene.table_from_camera[:3, 3], scene.base_from_table)
+        return Geometry.seen_in(scene, VX300S, self._glasses)
 
     def _held_contents(self) -> Contents:
         state = self._motions.state()
@@ -186,4 +180,4 @@ class HandMover:
         return Contents(big=1) if glass == self._glasses.big else Contents(small=1)
 
     def _tell(self, step: str) -> None:
-        self._report(HandProgress(step, np.zeros(3), np.zeros(3), holds_something(self._motions.state())))
+        self._report(HandProgress.of(step, holds_something(self._motions.state())))

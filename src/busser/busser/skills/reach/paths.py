@@ -8,8 +8,9 @@ import numpy as np
 from busser.arrays import Floats
 from busser.config import Motion
 from busser.devices.arm import Trajectory
-from busser.devices.kinematics import Kinematics, hand_down
+from busser.devices.kinematics import Kinematics, hand_pose
 
+DOWN, LEVEL = np.pi / 2, 0.0  # the hand's pitch
 _STEP = 0.008  # m between samples
 _ROUNDING = 0.03  # m cut from each corner
 _LEVER = 0.1  # m that a radian of the hand's turn counts as
@@ -17,18 +18,19 @@ _QUICKEST = 0.12  # s for the shortest motion
 
 
 class Waypoint(NamedTuple):
-    """The hand pointing down. Paths are straight in these terms, so they swing around the base."""
+    """A pose of the hand. Paths are straight in these terms, so they swing around the base."""
 
     radius: float
     azimuth: float
     height: float
     twist: float  # rad from the azimuth to the hand's yaw
+    pitch: float = DOWN
 
     @classmethod
-    def at(cls, position: Floats, yaw: float) -> "Waypoint":
+    def at(cls, position: Floats, yaw: float, pitch: float) -> "Waypoint":
         azimuth = float(np.arctan2(position[1], position[0]))
         twist = (yaw - azimuth + np.pi) % (2 * np.pi) - np.pi
-        return cls(float(np.hypot(position[0], position[1])), azimuth, float(position[2]), twist)
+        return cls(float(np.hypot(position[0], position[1])), azimuth, float(position[2]), twist, pitch)
 
     @property
     def position(self) -> Floats:
@@ -44,7 +46,7 @@ class Waypoint(NamedTuple):
 
 def sample_path(waypoints: list[Waypoint]) -> list[Waypoint]:
     """Closely spaced points through `waypoints`, with the corners rounded."""
-    scale = np.array([1.0, max(waypoints[0].radius, waypoints[-1].radius), 1.0, _LEVER])
+    scale = np.array([1.0, max(waypoints[0].radius, waypoints[-1].radius), 1.0, _LEVER, _LEVER])
     corners = [np.multiply(waypoints[0], scale)]
     for waypoint in waypoints[1:]:
         if np.linalg.norm(np.multiply(waypoint, scale) - corners[-1]) > 1e-5:
@@ -68,7 +70,7 @@ def sample_path(waypoints: list[Waypoint]) -> list[Waypoint]:
 def joint_path(waypoints: list[Waypoint], start: Floats, kinematics: Kinematics) -> Floats | None:
     """(k, n) joints along the path, or None if any of it is out of reach."""
     return kinematics.track(
-        np.array([hand_down(at.position, at.yaw) for at in sample_path(waypoints)]), start
+        np.array([hand_pose(at.position, at.yaw, at.pitch) for at in sample_path(waypoints)]), start
     )
 
 

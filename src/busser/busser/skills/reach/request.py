@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
+import numpy as np
+
 from busser.arrays import Floats
 from busser.config import Glasses
 from busser.glasses import Contents, stack_height, stack_radius
@@ -49,6 +51,11 @@ class HandProgress:
     offset: Floats  # (3,) mean of the belief over hand minus target
     spread: Floats  # (3,) its standard deviation
     holding: bool
+
+    @classmethod
+    def of(cls, step: str, holding: bool) -> "HandProgress":
+        """A step in which the hand is not lining up."""
+        return cls(step, np.zeros(3), np.zeros(3), holding)
 
 
 HandReport = Callable[[HandProgress], None]

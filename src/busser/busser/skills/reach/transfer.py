@@ -9,10 +9,11 @@ from busser.arrays import Floats
 from busser.config import Glasses
 from busser.devices.description import ArmDescription
 from busser.errors import Failure, SkillError
-from busser.geometry import apply
+from busser.geometry import apply, inverse
 from busser.glasses import Contents, layers, stack_radius
+from busser.perception.scene import Scene
 from busser.skills.reach.clearance import best_yaw, grip_height, has_room
-from busser.skills.reach.paths import Waypoint, sample_path
+from busser.skills.reach.paths import DOWN, Waypoint, sample_path
 from busser.skills.reach.request import Obstacle, Site
 
 _HOVER = 0.018  # m above a stack's top, from where the hand lines up
@@ -30,6 +31,7 @@ class Approach:
     yaw: float
     hover: float
     bottom: float
+    pitch: float = DOWN
 
     def tips(self, height: float) -> Floats:
         return np.append(self.site.position[:2], height)
@@ -42,10 +44,23 @@ class Geometry:
     camera: Floats  # (3,) in the table frame
     base_from_table: Floats
 
+    @classmethod
+    def seen_in(cls, scene: Scene, arm: ArmDescription, glasses: Glasses) -> "Geometry":
+        if scene.base_from_table is None or scene.table_from_camera is None:
+            raise SkillError(Failure.HAND_NOT_SEEN, "the camera has not yet seen the hand")
+        return cls(arm, glasses, scene.table_from_camera[:3, 3], scene.base_from_table)
+
+    @property
+    def base(self) -> Floats:
+        """The arm's base, in the table frame."""
+        return inverse(self.base_from_table)[:3, 3]
+
     def over(self, approach: Approach) -> Waypoint:
         """Where the hand hovers, as well as the registration knows it."""
         turn = np.arctan2(self.base_from_table[1, 0], self.base_from_table[0, 0])
-        return Waypoint.at(apply(self.base_from_table, approach.tips(approach.hover)), approach.yaw + turn)
+        return Waypoint.at(
+            apply(self.base_from_table, approach.tips(approach.hover)), approach.yaw + turn, approach.pitch
+        )
 
     def hanging(self, contents: Contents) -> float:
         """How far a held stack reaches below the fingertips."""
@@ -66,7 +81,7 @@ class Geometry:
         return self._approach(site, top + hanging + _HOVER, bottom, obstacles)
 
     def _approach(self, site: Site, hover: float, bottom: float, obstacles: Sequence[Obstacle]) -> Approach:
-        base = -self.base_from_table[:3, :3].T @ self.base_from_table[:3, 3]
+        base = self.base
         facing = float(np.arctan2(site.position[1] - base[1], site.position[0] - base[0]))
         yaw = best_yaw(np.append(site.position[:2], bottom), facing, self.camera, obstacles, self.arm)
         if yaw is None:

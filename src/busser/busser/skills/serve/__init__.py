@@ -1,0 +1,1 @@
+"""Pouring with the arm: fetch the cup, pour on the wrist, put the cup back."""

@@ -1,0 +1,199 @@
+"""Serving a drink with the arm."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from busser.arrays import Floats
+from busser.config import Config, Glass
+from busser.devices.arm import Arm
+from busser.devices.kinematics import Kinematics
+from busser.devices.scale import Scale
+from busser.devices.vx300s import VX300S
+from busser.errors import Failure, InputError, SkillError
+from busser.geometry import apply, inverse
+from busser.glasses import outer_radius
+from busser.perception.scene import Kind, Scene, Thing
+from busser.skills.pour.controller import Controller
+from busser.skills.pour.job import pour
+from busser.skills.pour.request import PourProgress, PourRequest, PourResult
+from busser.skills.reach.alignment import BeliefAligner
+from busser.skills.reach.lineup import line_up
+from busser.skills.reach.motion import Motions
+from busser.skills.reach.mover import HandMover, holds_something
+from busser.skills.reach.paths import LEVEL, Waypoint
+from busser.skills.reach.request import PARK_RADIUS, HandProgress, HandReport, Obstacle, Site
+from busser.skills.reach.transfer import Approach, Geometry
+from busser.skills.serve import stance
+from busser.skills.serve.wrist import Wrist
+from busser.skills.watch import Watch
+
+_FULL_CUP = {"speed": 0.2, "acceleration": 0.4}  # m/s and m/s², which leans the surface by 2°
+_TRAVEL_HEIGHT = 0.22  # m
+_FULLEST = 0.9  # of the receiver
+_FRAMES = 3
+_GAP_ERROR = 0.006  # m
+
+
+def serving_request(config: Config, target_ml: float, start_ml: float, density: float = 1.0) -> PourRequest:
+    """Raises `InputError` for more than the cup holds or the receiver takes."""
+    cup, room = config.serving.cup, _FULLEST * _capacity_ml(config.glasses.big)
+    if start_ml > _FULLEST * _capacity_ml(cup):
+        raise InputError(f"{start_ml:g} mL is too much to carry in a cup of {_capacity_ml(cup):.0f} mL")
+    inside = 1000 * (cup.height - cup.floor), 2000 * (outer_radius(cup, cup.height / 2) - cup.wall)
+    request = PourRequest(target_ml, start_ml, *inside, density, stance.MAX_TILT)
+    if target_ml > room:
+        raise InputError(f"cannot pour {target_ml:g} mL into a glass that takes {room:.0f} mL")
+    return request
+
+
+def _capacity_ml(glass: Glass) -> float:
+    low, high = (outer_radius(glass, height) - glass.wall for height in (glass.floor, glass.height))
+    return 1e6 * math.pi / 3 * (glass.height - glass.floor) * (low * low + low * high + high * high)
+
+
+class Server:
+    """One goal's worth: pick up the cup, pour into the glass on the scale, and put the cup back."""
+
+    def __init__(
+        self, arm: Arm, scale: Scale, watch: Watch, config: Config, report: HandReport = lambda progress: None
+    ) -> None:
+        self._arm, self._scale, self._watch, self._config, self._report = arm, scale, watch, config, report
+        self._motions = Motions(arm, watch, Kinematics(VX300S), config.motion)
+        gentle = {name: min(limit, getattr(config.motion, name)) for name, limit in _FULL_CUP.items()}
+        self._gentle = config.motion.model_copy(update=gentle)
+
+    def serve(
+        self,
+        request: PourRequest,
+        controller: Controller | None = None,
+        report: Callable[[PourProgress], None] = lambda progress: None,
+    ) -> PourResult:
+        """Raises `SkillError` until the pour begins; later failures come with the amount, in the result.
+
+        A cancel leaves the cup upright in the hand, and the next goal carries on from there.
+        """
+        serving = self._config.serving
+        if not serving.enabled:
+            raise SkillError(
+                Failure.INVALID_GOAL, "serving.enabled is false, so the cup's place is not known"
+            )
+        self._check_scale()
+        holding = holds_something(self._motions.state()) and not self._motions.points_down()
+        if not holding:
+            HandMover(self._arm, self._watch, self._config, self._report).show_hand()
+        scenes = self._watch.look(_FRAMES)
+        geometry = Geometry.seen_in(scenes[-1], VX300S, self._config.glasses)
+        receiver = _sighted(scenes, Kind.RECEIVER, "the glass on the scale", serving.scale_at)
+        if holding:
+            home = apply(inverse(geometry.base_from_table), np.append(serving.cup_at, 0.0))
+        else:
+            home = _sighted(scenes, Kind.CUP, "the cup", serving.cup_at).position
+        others = self._others(scenes[-1])
+        beside = [*others, Obstacle.around(receiver)]
+        # Turning the wrist forwards tips the cup clockwise, seen from above: away from where it came from.
+        sign = math.copysign(
+            1.0, serving.scale_at[0] * serving.cup_at[1] - serving.scale_at[1] * serving.cup_at[0]
+        )
+        pouring = stance.beside_receiver(receiver, serving.cup, geometry.base, sign, others)
+        back = stance.at_cup(home, serving.cup, geometry.base, beside, holding=True)
+        if not holding:
+            self._pick_up(
+                geometry, stance.at_cup(home, serving.cup, geometry.base, beside, False), pouring, beside
+            )
+
+        self._motions.limits = self._gentle
+        self._tell("carrying the cup")
+        self._bring(geometry, pouring, beside)
+        self._tell("pouring")
+        wrist = Wrist(self._arm, self._motions.joints(), sign)
+        watch = self._watch
+        result = pour(
+            request,
+            wrist,
+            self._scale,
+            watch.clock,
+            controller=controller,
+            cancelled=watch.cancelled,
+            report=report,
+        )
+        if result.failure in (Failure.CANCELLED, Failure.SERVO_FAULT):
+            return result
+        try:
+            self._put_back(geometry, back, beside)
+        except SkillError as error:
+            return result if result.failure else replace(result, failure=error.failure, detail=error.detail)
+        return result
+
+    def _check_scale(self) -> None:
+        deadline = self._watch.clock.now() + 2 * self._config.motion.stale_after
+        self._scale.read()
+        self._watch.until(lambda: bool(self._scale.read()) or _give_up(self._watch.clock.now() > deadline))
+
+    def _others(self, scene: Scene) -> list[Obstacle]:
+        stacks = [Site(s.position, s.contents).as_obstacle(self._config.glasses) for s in scene.stacks]
+        return stacks + [Obstacle.around(t) for t in scene.things if t.kind not in (Kind.CUP, Kind.RECEIVER)]
+
+    def _pick_up(
+        self, geometry: Geometry, grasp: Approach, pouring: Approach, obstacles: list[Obstacle]
+    ) -> None:
+        motions, cup = self._motions, self._config.serving.cup
+        if holds_something(motions.state()):
+            raise SkillError(Failure.HAND_FULL, "the fingers already hold something")
+        hover = geometry.over(grasp)
+        way = geometry.route(motions.here(), hover, stance.grip_level(cup), obstacles)
+        if not motions.reaches(
+            [*way, hover.raised_to(hover.height + grasp.bottom - grasp.hover), geometry.over(pouring)]
+        ):
+            raise SkillError(Failure.UNREACHABLE, "a level hand cannot reach both the cup and the scale")
+        self._tell("reaching for the cup")
+        motions.grip(VX300S.max_gap)
+        motions.through(*way)
+        line_up(grasp, False, BeliefAligner(), motions, self._watch, self._report)
+        motions.descend(grasp.hover - grasp.bottom)
+        self._tell("grasping the cup")
+        gap = motions.grip(0.0)
+        if abs(gap - stance.grip_gap(cup)) > _GAP_ERROR:
+            self._withdraw()
+            found = f"the fingers closed to {1000 * gap:.0f} mm on a cup of {1000 * stance.grip_gap(cup):.0f}"
+            raise SkillError(Failure.GRASP_FAILED, found)
+
+    def _bring(self, geometry: Geometry, approach: Approach, obstacles: list[Obstacle]) -> None:
+        motions, hanging = self._motions, stance.grip_level(self._config.serving.cup)
+        motions.through(*geometry.route(motions.here(), geometry.over(approach), hanging, obstacles))
+        if not holds_something(motions.state()):
+            raise SkillError(Failure.GLASS_FALLEN, "the cup slipped from the fingers")
+        line_up(approach, False, BeliefAligner(), motions, self._watch, self._report)
+
+    def _put_back(self, geometry: Geometry, back: Approach, obstacles: list[Obstacle]) -> None:
+        self._tell("putting the cup back")
+        self._bring(geometry, back, obstacles)
+        self._motions.descend(back.hover - back.bottom)
+        self._withdraw()
+
+    def _withdraw(self) -> None:
+        motions = self._motions
+        motions.grip(VX300S.max_gap)
+        motions.limits = self._config.motion
+        # With no twist, the wrist can straighten and bend the other way without spinning the forearm.
+        above = motions.here()._replace(height=_TRAVEL_HEIGHT, twist=0.0, pitch=LEVEL)
+        motions.through(above, Waypoint(PARK_RADIUS, above.azimuth, _TRAVEL_HEIGHT, 0.0))
+
+    def _tell(self, step: str) -> None:
+        self._report(HandProgress.of(step, holds_something(self._motions.state())))
+
+
+def _give_up(too_late: bool) -> bool:
+    if too_late:
+        raise SkillError(Failure.SCALE_SILENT, "no weight has arrived")
+    return False
+
+
+def _sighted(scenes: list[Scene], kind: Kind, name: str, expected: tuple[float, float]) -> Thing:
+    found = [thing for scene in scenes for thing in scene.things if thing.kind is kind]
+    if 2 * len(found) <= len(scenes):
+        raise SkillError(Failure.CUP_NOT_SEEN, f"{name} does not stand in view near {expected}")
+    position: Floats = np.median([thing.position for thing in found], axis=0)
+    return replace(found[0], position=position)
