@@ -37,7 +37,7 @@ def pour(
     grams: Annotated[bool, typer.Option("--grams", help="The amount is in grams.")] = False,
     liquid: Annotated[str | None, _option("NAME", "water (the default), oil, milk, syrup, ...")] = None,
     density: Annotated[float | None, _option("G/ML", "In place of --liquid.")] = None,
-    policy: Annotated[str | None, _option("NAME", "busser, paper or stop_early.")] = None,
+    policy: Annotated[str, _option("NAME", "busser, paper or stop_early.")] = "busser",
     weights: Annotated[Path | None, _option("NPZ", "The policy's weights, from `busser train`.")] = None,
     plot: Annotated[Path | None, _option("FILE", "Draw the pour, as .png, .svg or .pdf.")] = None,
     record: Annotated[Path | None, _option("JSON", "Keep the pour for `busser train`.")] = None,
@@ -124,15 +124,13 @@ def _density(liquid: str | None, density: float | None) -> float:
     return density
 
 
-def _controller(policy: str | None, weights: Path | None) -> "Controller | None":
+def _controller(policy: str, weights: Path | None) -> "Controller":
     from busser.skills.pour.learned import Learned
     from busser.skills.pour.paper import Paper
     from busser.skills.pour.stop_early import StopEarly
 
     match policy, weights:
-        case None, None:
-            return None
-        case None | "busser", _:
+        case "busser", _:
             return Learned(weights)
         case "paper", _:
             return Paper(weights)
