@@ -151,6 +151,16 @@ def test_ctrl_c_again_and_again_still_ends_upright(mug_rig):
     assert is_upright(rig)
 
 
+def test_a_cancel_is_heard_while_the_simulator_is_paused(mug_rig):
+    rig = mug_rig()
+    midway = Midway(rig)
+    clock = SimpleNamespace(now=rig.now, sleep=lambda seconds: midway() or rig.sleep(seconds))
+    result = pour(REQUEST, rig, rig.scale, clock, cancelled=midway)
+    rig.sleep(2)
+    assert result.failure == Failure.CANCELLED
+    assert is_upright(rig)
+
+
 @pytest.mark.parametrize("error", [ZeroDivisionError, SystemExit])
 def test_any_other_exception_is_raised_once_the_cup_is_upright(mug_rig, error):
     rig = mug_rig()
@@ -205,7 +215,8 @@ def test_goals_come_at_60_hz_and_stay_close(mug_rig):
 def test_a_runaway_controller_is_overruled(mug_rig):
     rig = mug_rig()
     runaway = SimpleNamespace(top_ups=0, begin=lambda attempt: lambda sample: 0.2)
-    pour(PourRequest(50, 280, 100, 70), rig, rig.scale, rig, controller=runaway)
+    result = pour(PourRequest(50, 280, 100, 70), rig, rig.scale, rig, controller=runaway)
+    assert "too much" in result.detail
     assert rig.pouring.settled_ml < 100
     assert is_upright(rig)
 

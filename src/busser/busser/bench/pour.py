@@ -1,9 +1,12 @@
 """`busser bench pour`: the real skill on a simulated rig, scored on the true settled volume."""
 
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
+from busser.bench.runner import Benchmark
+from busser.bench.statistics import mean, percentile_95
+from busser.errors import InputError
 from busser.sim.liquid import LIQUIDS, Cup, Pouring, Rig, ScaleModel, ServoModel, Stream
 from busser.sim.liquid.cups import TRAINING_CUPS
 from busser.skills.pour.controller import Controller
@@ -57,13 +60,23 @@ def scenario(seed: int, case: str, target_ml: float | None = None) -> tuple[Pour
     servo = ServoModel(delay=rng.uniform(0.005, 0.05), backlash=rng.uniform(0.0, 0.01))
     rig = Rig(Pouring(cup, liquid, start, stream), SCALES[rng.integers(len(SCALES))], servo, seed)
     told = np.array([start, 1e3 * cup.height, 1e3 * cup.diameter]) * rng.uniform(0.9, 1.1, 3)
-    return PourRequest(target_ml or target, *told.tolist(), density=liquid.density), rig
-
-
-def score(controller: Controller, request: PourRequest, rig: Rig) -> dict[str, float]:
-    result = pour(request, rig, rig.scale, rig, controller=controller)
-    return {"error_ml": abs(rig.pouring.settled_ml - request.target_ml), "seconds": result.seconds}
+    start_ml, height_mm, diameter_mm = told.tolist()
+    return PourRequest(target_ml or target, start_ml, height_mm, diameter_mm, liquid.density), rig
 
 
 def episode(policy: str, seed: int, case: str) -> dict[str, float]:
-    return score(_controller(policy), *scenario(seed, case))
+    """A pour that stops with a failure is scored like any other, on what it left in the receiver."""
+    request, rig = scenario(seed, case)
+    result = pour(request, rig, rig.scale, rig, controller=_controller(policy))
+    return {"error_ml": abs(rig.pouring.settled_ml - request.target_ml), "seconds": result.seconds}
+
+
+def benchmark(case: str) -> Benchmark:
+    if case not in CASES:
+        raise InputError(f"--case: expected one of {', '.join(CASES)}, found {case!r}")
+    figures = {
+        "error_ml": ("error_ml", mean),
+        "p95_ml": ("error_ml", percentile_95),
+        "seconds": ("seconds", mean),
+    }
+    return Benchmark(POLICIES, partial(episode, case=case), figures)

@@ -49,6 +49,21 @@ def reach(
     _compare(BENCHMARK, episodes, seed, policy, jobs, as_json)
 
 
+@app.command()
+def pour(
+    case: Annotated[str, typer.Option(help="Water from seen or unseen cups, or oil or syrup.")] = "seen",
+    episodes: Episodes = 200,
+    seed: Seed = 0,
+    policy: Policies = None,
+    jobs: Jobs = None,
+    as_json: AsJson = False,
+) -> None:
+    """Pour 30 to 250 mL over a mix of scales: busser, paper, stop_early."""
+    from busser.bench.pour import benchmark
+
+    _compare(benchmark(case), episodes, seed, policy, jobs, as_json)
+
+
 def _compare(
     benchmark: "Benchmark",
     episodes: int,

@@ -12,7 +12,7 @@ TARE_SECONDS = (0.35, 0.8)  # the least, and the most that noise can stretch it 
 TARE_ERROR = 0.12  # g, the standard error that is good enough
 FIRST_READINGS_WITHIN = 2.5  # s
 SILENT_AFTER = 0.5  # s past when a reading was due
-SETTLING_SECONDS = (1.0, 8.0)
+SETTLING_SECONDS = (1.0, 12.0)
 
 
 class Gauge:
@@ -73,7 +73,7 @@ class Gauge:
 
     def settled(self, now: float, since: float) -> tuple[float, float] | None:
         """The weight and how far out it may be, once it has stopped changing after a pour ended `since`."""
-        window = max(0.35, 2.5 * self.period)
+        window = max(0.35, 2.5 * self.period, min((now - since) / 3, 2.0))  # slower drips show in longer ones
         if now - since < max(SETTLING_SECONDS[0], 2 * window):
             return None
         (before, _), (grams, count) = self._mean(now - window, window), self._mean(now, window)
@@ -81,7 +81,7 @@ class Gauge:
         change = abs(grams - before)
         if change > 0.08 + 2.5 * error and now - since < SETTLING_SECONDS[1]:
             return None
-        return grams, 2.5 * error + change * (now - since - SETTLING_SECONDS[0])  # slow drips go on
+        return grams, 2 * error + 2 * change
 
     def _mean(self, end: float, window: float) -> tuple[float, int]:
         ticks = [tick for tick in self._history if end - window < tick[0] <= end]

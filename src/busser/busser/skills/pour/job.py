@@ -18,7 +18,8 @@ from busser.skills.pour.request import PourProgress, PourRequest, PourResult, Tr
 from busser.skills.pour.tipper import Tipper
 
 SHORTFALL_ML = 1.0  # less than this is not worth tipping the cup again
-SERVO_PATIENCE = 0.5  # s for which a faulty servo is still asked to go upright
+DRIP_SECONDS = 3.0  # for which a short pour is watched, in case drips make it up
+PATIENCE_TICKS = 30  # for which a faulty servo or a stopped clock is still tried
 RETURN_SECONDS = 10.0
 
 
@@ -48,7 +49,7 @@ def pour(
     except BaseException:
         job.rescue()
         raise
-    return job.result(None, "")
+    return job.result(None, job.remark())
 
 
 class _Job:
@@ -63,9 +64,10 @@ class _Job:
     ) -> None:
         self._request, self._clock, self._cancelled, self._report = request, clock, cancelled, report
         self._began = self._now = self._deadline = clock.now()
-        self._dt = TICK
+        self._dt, self._idle_sleeps = TICK, 0
         self._tipper = Tipper(servo)
         self._gauge = Gauge(scale, self._now)
+        self._tolerance_ml = 5 + 0.05 * request.target_ml
         self._scale_is_sound = True
         self._grams = 0.0  # the best figure so far
         self._last_tilt, self._stopped = 0.0, self._now  # where and when the cup last started back
@@ -76,12 +78,15 @@ class _Job:
             self._tick()
         for _ in range(1 + controller.top_ups):
             self._tip(controller)
-            doubt = self._return_and_weigh()
-            if self._request.target_ml - (self._grams + doubt) / self._request.density < SHORTFALL_ML:
+            if not self._return_and_weigh():
                 return
         short = self._request.target_ml - self._grams / self._request.density
-        if short > 5 + 0.05 * self._request.target_ml:
+        if short > self._tolerance_ml:
             raise SkillError(Failure.NO_PROGRESS, f"the controller stopped {short:.0f} mL short")
+
+    def remark(self) -> str:
+        over = self._grams / self._request.density - self._request.target_ml
+        return f"{over:.0f} mL too much" if over > self._tolerance_ml else ""
 
     def give_up(self, error: SkillError) -> PourResult:
         detail = error.detail if self.rescue() else f"{error.detail}; the cup may not be upright"
@@ -93,21 +98,23 @@ class _Job:
 
     def rescue(self) -> bool:
         """Go upright, deaf to signals and to the scale's faults. False if the servo does not get there."""
-        began = answered = self._now = self._clock.now()
-        while not self._tipper.is_upright:
-            if self._now - answered > SERVO_PATIENCE or self._now - began > RETURN_SECONDS:
-                with contextlib.suppress(Exception):
-                    self._tipper.send_upright()
-                return False
+        unanswered = 0
+        for _ in range(round(RETURN_SECONDS / TICK)):  # counted in ticks, as the clock may be what failed
+            if self._tipper.is_upright:
+                return True
+            if (unanswered := unanswered + 1) > PATIENCE_TICKS:
+                break
             with contextlib.suppress(BaseException):
                 self._tipper.turn(BACK, self._dt)
             with contextlib.suppress(BaseException):
                 self._wait()
                 self._tipper.update(self._now)
-                answered = self._now
+                unanswered = 0
             with contextlib.suppress(BaseException):
                 self._read_scale()
-        return True
+        with contextlib.suppress(Exception):
+            self._tipper.send_upright()
+        return False
 
     def result(self, failure: Failure | None, detail: str) -> PourResult:
         poured = max(self._grams, 0.0) / self._request.density
@@ -148,16 +155,23 @@ class _Job:
                     raise
                 return  # the last drops would not come, or would not show
 
-    def _return_and_weigh(self) -> float:
-        """Gives the grams by which the settled weight may be out."""
-        while not (self._tipper.is_upright and (settled := self._weigh())):
-            if self._now - self._stopped > RETURN_SECONDS:
-                raise SkillError(Failure.SERVO_FAULT, f"it is not upright after {RETURN_SECONDS:.0f} s")
+    def _return_and_weigh(self) -> bool:
+        """Whether the settled weight is short of the target beyond doubt."""
+        request = self._request
+        while True:
+            waited = self._now - self._stopped
+            if not self._tipper.is_upright:
+                if waited > RETURN_SECONDS:
+                    raise SkillError(Failure.SERVO_FAULT, f"it is not upright after {RETURN_SECONDS:.0f} s")
+            elif settled := self._weigh():
+                grams, doubt = settled
+                if grams / request.density > 1.3 * request.start_ml + 20:
+                    raise SkillError(Failure.RECEIVER_MOVED, "the scale gained more than the cup held")
+                is_short = request.target_ml - (grams + doubt) / request.density > SHORTFALL_ML
+                if not is_short or waited > DRIP_SECONDS:
+                    return is_short
             self._tipper.turn(BACK, self._dt)
             self._tick()
-        if self._grams / self._request.density > 1.3 * self._request.start_ml + 20:
-            raise SkillError(Failure.RECEIVER_MOVED, "the scale gained more than the cup held")
-        return settled[1]
 
     def _weigh(self) -> tuple[float, float] | None:
         if settled := self._gauge.settled(self._now, self._stopped):
@@ -176,9 +190,12 @@ class _Job:
         now = self._clock.now()
         self._deadline = max(self._deadline + TICK, now)
         if now < self._deadline:
-            self._clock.sleep(self._deadline - now)
+            self._clock.sleep(min(self._deadline - now, TICK))
         while (left := self._deadline - (now := self._clock.now())) > TICK / 4:
-            self._clock.sleep(left)
+            self._clock.sleep(min(left, TICK))
+            self._idle_sleeps = self._idle_sleeps + 1 if self._clock.now() == now else 0
+            if self._idle_sleeps > PATIENCE_TICKS and self._cancelled():
+                raise SkillError(Failure.CANCELLED, "asked to stop while the clock stands still")
         self._dt, self._now = min(now - self._now, 4 * TICK), now
 
     def _read_scale(self) -> None:

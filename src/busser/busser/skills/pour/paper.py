@@ -35,8 +35,9 @@ class Paper:
 
         def steer(sample: Sample) -> float | None:
             nonlocal greatest
-            grams = (ml * attempt.density for ml in (sample.poured_ml, attempt.start_ml, attempt.target_ml))
-            inputs = paper_inputs(sample.angle, *grams, attempt.height, attempt.diameter)
+            millilitres = sample.poured_ml, attempt.start_ml, attempt.target_ml
+            poured, start, target = (ml * attempt.density for ml in millilitres)
+            inputs = paper_inputs(sample.angle, poured, start, target, attempt.height, attempt.diameter)
             if greatest is None:
                 greatest = sample.angle
                 for _ in range(SETTLING_STEPS):

@@ -29,7 +29,8 @@ def practise(batch: Batch, weights: Weights | None, guidance: float, rng: Rng) -
     count = len(batch.active)
     network = Running(weights) if weights else None
     decisions = Decisions(batch.attempt)
-    inputs, labels, importance = [], [], []
+    inputs: list[Floats] = []
+    labels, importance = [], []
     wander, errors = np.zeros(count), np.zeros(count)
     unrest = np.maximum(rng.uniform(-0.3, 0.4, count), 0.0)
     haste = np.where(
@@ -80,7 +81,7 @@ def train(
         rate = learning_rate(8e-4 if start else 6e-3, index / rounds)
         remembered.append((examples, examples.minibatches(rng, 40)))
         lessons = [(sequences, group) for sequences, groups in remembered for group in groups]
-        picks = rng.permutation(len(lessons))[:STEPS_PER_ROUND]
-        loss = np.mean([fitter.step(*lessons[pick], rate) for pick in picks])
+        picked = [lessons[pick] for pick in rng.permutation(len(lessons))[:STEPS_PER_ROUND]]
+        loss = np.mean([fitter.step(sequences, group, rate) for sequences, group in picked])
         progress((index + 1) / rounds, f"loss {loss:.3f}, median error {np.median(np.abs(errors)):.2f} mL")
     return weights

@@ -63,7 +63,7 @@ def _liquids(rng: Rng, count: int) -> Liquid:
     """Thin liquids, oils and syrups. Density hints at the kind, and misleads now and then."""
     kind = rng.choice(3, count, p=[0.68, 0.18, 0.14])
     looks = np.where(rng.random(count) < 0.1, rng.integers(3, size=count), kind)
-    density = rng.uniform(np.array([0.98, 0.8, 1.15])[looks], np.array([1.06, 0.96, 1.45])[looks])
+    density: Any = rng.uniform(np.array([0.98, 0.8, 1.15])[looks], np.array([1.06, 0.96, 1.45])[looks])
 
     def by_kind(low: list[float], high: list[float]) -> Any:
         return log_uniform(rng, np.array(low)[kind], np.array(high)[kind], count)

@@ -38,7 +38,8 @@ def synthetic(seed: int, count: int) -> list[Demonstration]:
     stream = Stream(held_head=drawn.held_head, drop=drawn.drop, tilt_error=drawn.tilt_error)
     batch = Batch(replace(conditions, liquid=LIQUIDS["water"], stream=stream, servo=ServoModel()), rng)
     job = batch.attempt
-    inputs, labels, lengths = [], [], np.zeros(count, int)
+    inputs: list[Floats] = []
+    labels, lengths = [], np.zeros(count, int)
     greatest, shake, is_done = np.zeros(count), np.zeros(count), np.zeros(count, bool)
     while batch.active.any() and len(inputs) < _SYNTHETIC_TICKS:
         inputs.append(
@@ -80,7 +81,7 @@ def _is_usable(recording: Recording) -> bool:
     if not 1 < recording.seconds[-1] - recording.seconds[0] < MAX_TICKS * TICK:
         return False
     angle, grams = recording.at_ticks()
-    return np.ptp(angle) > 0.05 and len(set(grams)) >= 4
+    return float(np.ptp(angle)) > 0.05 and len(set(grams)) >= 4
 
 
 def from_recording(recording: Recording) -> Demonstration:
