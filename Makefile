@@ -47,5 +47,5 @@ $(WORKSPACE): $(ENVIRONMENT) scripts/workspace.sh colcon.meta src/busser_ros/bus
 # One episode fills the caches of compiled code and solved policies, whether or not it clears its table.
 $(COMPILED): $(shell grep -rl --include='*.py' '@compiled' src/busser) | $(WORKSPACE)
 	@echo "Compiling the numeric code and solving the policies (about two minutes the first time)"
-	@$(BIN)/busser demo --json >/dev/null || [[ $$? == 1 ]]
+	@$(BIN)/busser demo --quiet --picture build/warm-up.png >/dev/null || [[ $$? == 1 ]]
 	@touch $@

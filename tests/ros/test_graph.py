@@ -21,6 +21,7 @@ from rclpy.parameter import Parameter
 from sensor_msgs.msg import JointState, PointCloud2
 from std_srvs.srv import Trigger
 from tf2_msgs.msg import TFMessage
+from trajectory_msgs.msg import JointTrajectory
 from visualization_msgs.msg import MarkerArray
 
 from busser.devices.arm import Trajectory
@@ -159,6 +160,15 @@ def test_stop_halts_a_trajectory_that_no_skill_sent(robot):
     assert robot.graph.call(Trigger, "stop").success
     robot.assert_stands_from(robot.graph.now() + 0.2)
     assert motion.status == GoalStatus.STATUS_ABORTED
+
+
+def test_streamed_setpoints_move_the_arm(robot):
+    setpoints = robot.graph.node.create_publisher(JointTrajectory, "joint_trajectory", 1)
+    robot.graph.wait(setpoints.get_subscription_count)
+    target = np.add(robot.states[-1].position[:6], [[-0.1, 0, 0, 0, 0, 0]])
+    setpoints.publish(to_trajectory(Trajectory(np.array([0.2]), target), VX300S))
+    robot.assert_stands_from(robot.graph.now() + 0.4)
+    assert robot.states[-1].position[0] == pytest.approx(target[0, 0], abs=STILL)
 
 
 def test_cancel_at_the_start(robot):

@@ -1,5 +1,6 @@
 """What `make run` runs."""
 
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -30,7 +31,7 @@ def run(tmp_path):
 def test_the_graph_clears_a_table(run, tmp_path):
     process = run()
     assert process.returncode == 0, process.stdout + process.stderr
-    assert "0 dropped and 0 illegal stacks" in process.stdout
+    assert re.search(r"verdict: (\d) of \1 glasses on the tray\n", process.stdout)
     with Image.open(tmp_path / "run.png") as picture:
         assert min(picture.size) > 200
     assert not any("Traceback" in log.read_text() for log in tmp_path.glob("logs/*.log"))
@@ -40,7 +41,7 @@ def test_a_full_tray_is_named(run):
     process = run("--scene", SCENES / "too_many.yaml")
     assert process.returncode == 1, process.stdout + process.stderr
     assert "Failed: tray full" in process.stdout
-    assert "0 dropped and 0 illegal stacks" in process.stdout
+    assert "verdict: 8 of 9 glasses on the tray\n" in process.stdout
 
 
 @pytest.mark.parametrize("option", ["--scene", "--config"])

@@ -2,6 +2,8 @@
 
 uint8 OBSTACLE=0
 uint8 FALLEN_GLASS=1
+uint8 CUP=2       # to pour from
+uint8 RECEIVER=3  # the glass on the scale
 
 geometry_msgs/Point position  # centre, on the table
 float64 radius                # m

@@ -10,12 +10,14 @@ from rclpy.node import Node
 from rclpy.task import Future
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Empty
+from trajectory_msgs.msg import JointTrajectory
 
 from busser.devices.arm import Arm, ArmState
 from busser.devices.description import ArmDescription
 from busser.errors import InputError, SkillError
 from busser_ros.convert.arm import from_trajectory, to_joint_state
-from busser_ros.remote_arm import GRIPPER_ACTION, TRAJECTORY_ACTION
+from busser_ros.node import BusserNode
+from busser_ros.remote_arm import GRIPPER_ACTION, STREAM_TOPIC, TRAJECTORY_ACTION
 
 _GAP_TOLERANCE = 0.002  # m
 _KEEP_RESULTS = 10  # s; every change of status republishes all the goals that are kept
@@ -75,11 +77,12 @@ class _Server:
 class ArmController:
     """A new goal replaces the running one. Call `update` whenever the arm has moved on."""
 
-    def __init__(self, node: Node, arm: ServedArm, description: ArmDescription) -> None:
-        self._arm, self._description = arm, description
+    def __init__(self, node: BusserNode, arm: ServedArm, description: ArmDescription) -> None:
+        self._node, self._arm, self._description = node, arm, description
         self._states = node.create_publisher(JointState, "joint_states", 10)
         self._motion = _Server(node, FollowJointTrajectory, TRAJECTORY_ACTION, self._follow)
         self._fingers = _Server(node, GripperCommand, GRIPPER_ACTION, self._grip)
+        node.create_subscription(JointTrajectory, STREAM_TOPIC, self._stream, 1)
         node.create_subscription(Empty, "stopped", lambda _: self.halt("stopped on request"), 1)
 
     def update(self) -> None:
@@ -112,6 +115,14 @@ class ArmController:
         self._abandon_motion("replaced by a new trajectory")
         self._motion.goal = handle
         self._arm.follow(trajectory)
+
+    def _stream(self, message: JointTrajectory) -> None:
+        try:
+            self._arm.stream(from_trajectory(message, self._description))
+        except InputError as error:
+            self._node.complain(STREAM_TOPIC, error)
+        else:
+            self._abandon_motion("replaced by streamed setpoints")
 
     def _grip(self, handle: ServerGoalHandle) -> None:
         gap = handle.request.command.position

@@ -7,6 +7,7 @@ from action_msgs.msg import GoalStatus
 from control_msgs.action import FollowJointTrajectory, GripperCommand
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import JointState
+from trajectory_msgs.msg import JointTrajectory
 
 from busser.devices.arm import ArmState, Trajectory
 from busser.devices.description import ArmDescription
@@ -16,6 +17,7 @@ from busser_ros.goals import Goal, RemoteAction
 from busser_ros.node import BusserNode
 
 TRAJECTORY_ACTION = "arm_controller/follow_joint_trajectory"
+STREAM_TOPIC = "joint_trajectory"
 GRIPPER_ACTION = "gripper_controller/gripper_cmd"
 
 _OVERTIME = 5.0  # s that the arm or the fingers may take to settle
@@ -37,6 +39,7 @@ class RemoteArm:
         self._states: deque[ArmState] = deque(maxlen=1)
         self._trajectories = RemoteAction(node, FollowJointTrajectory, TRAJECTORY_ACTION)
         self._gripper = RemoteAction(node, GripperCommand, GRIPPER_ACTION)
+        self._setpoints = node.create_publisher(JointTrajectory, STREAM_TOPIC, 1)
         self._motion: Goal | None = None
         self._grip: Goal | None = None
         self._halted: Goal | None = None
@@ -52,6 +55,10 @@ class RemoteArm:
     def follow(self, trajectory: Trajectory) -> None:
         goal = FollowJointTrajectory.Goal(trajectory=to_trajectory(trajectory, self._arm))
         self._motion = self._trajectories.send(goal, trajectory.times[-1] + _OVERTIME)
+
+    def stream(self, trajectory: Trajectory) -> None:
+        self._motion = None  # the controller abandons it
+        self._setpoints.publish(to_trajectory(trajectory, self._arm))
 
     def grip(self, gap: float) -> None:
         goal = GripperCommand.Goal()

@@ -6,6 +6,7 @@ import signal
 import sys
 import time
 from collections import deque
+from dataclasses import fields
 from pathlib import Path
 
 from busser_interfaces.action import ClearTable, MoveObject
@@ -13,6 +14,8 @@ from busser_interfaces.msg import HandBelief, Outcome, Scene
 from busser_interfaces.srv import Judge
 
 from busser.errors import Failure, InputError, SkillError
+from busser.sim.scenes import demo_setup
+from busser.sim.verdict import Verdict
 from busser_ros.convert.basics import to_seconds
 from busser_ros.goals import RemoteAction
 from busser_ros.graph import simulated_nodes
@@ -72,10 +75,7 @@ def clear(graph: LocalGraph, picture: Path) -> bool:
         held = "; a glass is still held" * outcome.holding
         say(f"Failed: {Failure(outcome.code).words}: {outcome.detail}{held}")
     verdict = graph.call(Judge, "world/judge")
-    say(
-        f"The simulator counts {verdict.on_tray} of {verdict.total} glasses on the tray, "
-        f"{verdict.dropped} dropped and {verdict.illegal_stacks} illegal stacks"
-    )
+    say(f"The simulator's verdict: {Verdict(*(getattr(verdict, field.name) for field in fields(Verdict)))}")
     if verdict.picture_error:
         raise InputError(verdict.picture_error)
     say(f"Picture: {picture}")
@@ -86,22 +86,24 @@ def main() -> None:
     """Exit 1 when the job fails and 2 on bad input."""
     parser = argparse.ArgumentParser(prog="python -m busser_ros.run", description=__doc__)
     parser.add_argument("--seed", default="0", help="draws the scene and the camera's noise")
-    parser.add_argument("--scene", default="", help="a scene file, instead of a drawn scene")
-    parser.add_argument("--config", default="", help="a configuration file")
+    parser.add_argument("--scene", type=Path, help="a scene file, instead of a drawn scene")
+    parser.add_argument("--config", type=Path, help="a configuration file")
     parser.add_argument("--viewer", action="store_true", help="open MuJoCo's viewer")
     parser.add_argument("--out", type=Path, default=Path("out"), help="folder for the picture and the logs")
     options = parser.parse_args()
     picture = options.out / "run.png"
     parameters = {
-        "config": options.config,
+        "config": str(options.config or ""),
         "simulation.seed": options.seed,
-        "simulation.scene": options.scene,
+        "simulation.scene": str(options.scene or ""),
         "simulation.viewer": options.viewer,
         "simulation.picture": str(picture),
     }
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        resolve(parameters)
+        seed = resolve(parameters).simulation.seed
+        _, config = demo_setup(seed, options.scene, options.config)
+        parameters["serving.enabled"] = config.serving.enabled
         with LocalGraph(options.out / "logs", {**parameters, "use_sim_time": True}) as graph:
             graph.start(simulated_nodes())
             sys.exit(0 if clear(graph, picture) else 1)

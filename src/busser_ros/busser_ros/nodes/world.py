@@ -4,12 +4,12 @@ import time
 from dataclasses import asdict
 from pathlib import Path
 
-from busser.bench.pictures import Storyboard
-from busser_interfaces.msg import Decision
+from busser_interfaces.msg import Decision, HandBelief
 from busser_interfaces.srv import Judge
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import Image
 
+from busser.bench.pictures import Storyboard
 from busser.devices.vx300s import VX300S
 from busser.errors import InputError
 from busser.sim.scenes import load_scene, random_scene
@@ -32,15 +32,19 @@ class WorldNode(BusserNode):
         if simulation.scene:
             self._world = World(load_scene(Path(simulation.scene), self.config), self.config)
         else:
-            self._world = World(random_scene(simulation.seed, self.config), self.config)
+            self._world = World(random_scene(simulation.seed, self.config, (3, 6)), self.config)
         self._world.echo()  # loads the compiled code before time starts
         if simulation.viewer:
             self._world.open_viewer()
         self._story = Storyboard()
+        self._story.add(self._world, "the table at the start")
         self._controller = ArmController(self, self._world.arm, VX300S)
         self._times = self.create_publisher(Clock, "/clock", 1)
         self._echoes = self.create_publisher(Image, "world/echo", 1)
-        self.create_subscription(Decision, "decisions", self._on_decision, 10)
+        self.create_subscription(Decision, "decisions", lambda m: self._story.decided(m.reason), 10)
+        self.create_subscription(
+            HandBelief, "hand/belief", lambda m: self._story.hand(self._world, m.step), 10
+        )
         self.create_service(Judge, "world/judge", self._judge)
         self._ticks, self._due = 0, time.monotonic()
         self.every(_TICK, self._keep_up)
@@ -66,17 +70,13 @@ class WorldNode(BusserNode):
             header = to_header(self._world.now(), self.settings.frames.camera)
             self._echoes.publish(to_image(self._world.echo(), "32FC2", header))
 
-    def _on_decision(self, decision: Decision) -> None:
-        if decision.kind == Decision.MOVE and self.settings.simulation.picture:
-            self._story.add(self._world, decision.reason)
-
     def _judge(self, _: Judge.Request, response: Judge.Response) -> Judge.Response:
         verdict = self._world.verdict()
         for name, value in asdict(verdict).items():
             setattr(response, name, type(getattr(response, name))(value))
         if picture := self.settings.simulation.picture:
             story, self._story = self._story, Storyboard()
-            story.add(self._world, f"{verdict.on_tray} of {verdict.total} glasses are on the tray")
+            story.add(self._world, str(verdict))
             try:
                 story.save(Path(picture))
             except InputError as error:
