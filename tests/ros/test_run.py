@@ -1,28 +1,35 @@
 """What `make run` runs."""
 
 import re
+import signal
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 from PIL import Image
 
+from busser_ros.goals import wait_for
+
+RUN = [sys.executable, "-m", "busser_ros.run"]
 SCENES = Path(__file__).parent / "scenes"
+
+
+def processes_naming(folder):
+    found = []
+    for file in Path("/proc").glob("[0-9]*/cmdline"):
+        with suppress(OSError):
+            found += [file.parent.name] * (bytes(folder) in file.read_bytes())
+    return found
 
 
 @pytest.fixture
 def run(tmp_path):
     def start(*arguments):
-        command = [sys.executable, "-m", "busser_ros.run", "--out", tmp_path, *arguments]
+        command = [*RUN, "--out", tmp_path, *arguments]
         process = subprocess.run(command, capture_output=True, text=True, timeout=900, check=False)
-        left = subprocess.run(
-            ["grep", "-ls", tmp_path, *Path("/proc").glob("*/cmdline")],
-            capture_output=True,
-            text=True,
-            check=False,
-        )
-        assert not left.stdout
+        assert not processes_naming(tmp_path)
         return process
 
     return start
@@ -51,3 +58,13 @@ def test_a_bad_file_gets_one_line(run, tmp_path, option):
     process = run(option, file)
     assert process.returncode == 2
     assert process.stderr == f"busser: {file}:2: trey: unknown key; did you mean 'tray'?\n"
+
+
+@pytest.mark.parametrize(("how", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
+def test_an_interrupted_run_leaves_no_process(tmp_path, how, status):
+    with subprocess.Popen([*RUN, "--out", tmp_path], stdout=subprocess.PIPE, text=True) as process:
+        assert any("showing the hand" in line for line in process.stdout)
+        assert len(processes_naming(tmp_path)) == 6
+        process.send_signal(how)
+        assert process.wait(120) == status
+    assert wait_for(lambda: not processes_naming(tmp_path), 120)

@@ -99,7 +99,8 @@ def main() -> None:
         "simulation.viewer": options.viewer,
         "simulation.picture": str(picture),
     }
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
     try:
         seed = resolve(parameters).simulation.seed
         _, config = demo_setup(seed, options.scene, options.config)

@@ -4,6 +4,7 @@ from collections import deque
 
 from busser_interfaces import msg
 from nav_msgs.msg import OccupancyGrid
+from rclpy.event_handler import SubscriptionEventCallbacks
 from sensor_msgs.msg import CameraInfo, Image
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import MarkerArray
@@ -40,8 +41,17 @@ class ScenePerception(BusserNode):
         self._frames = self.create_publisher(TFMessage, "/tf", 100)
         on_arm_state(self, VX300S, self._states.append)
         self.create_subscription(CameraInfo, _INFO, self._on_info, NEWEST)
-        self.create_subscription(Image, _IMAGE, self._on_image, NEWEST)
+        # Reliable where the driver allows it: at best effort, Fast DDS loses half of all 1 MB images.
+        events = SubscriptionEventCallbacks(incompatible_qos=lambda _: self._settle_for_best_effort())
+        self._images = self.create_subscription(Image, _IMAGE, self._on_image, 1, event_callbacks=events)
         self.every(_SILENCE, self._check_for_silence)
+
+    def _settle_for_best_effort(self) -> None:
+        self.get_logger().info(
+            f"{self._images.topic_name} is not published reliably; taking it at best effort"
+        )
+        self.executor.create_task(self.destroy_subscription, self._images)
+        self._images = self.create_subscription(Image, _IMAGE, self._on_image, NEWEST)
 
     def _on_info(self, info: CameraInfo) -> None:
         self._infos.append(info)
