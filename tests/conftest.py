@@ -23,3 +23,17 @@ def busser():
         return subprocess.run(command, capture_output=True, text=True, timeout=600, check=False)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def table():
+    """A simulated robot at a table of stacks, each given as `("BS", x, y)`."""
+    from busser.config import Config
+    from busser.sim.lockstep import Lockstep
+    from busser.sim.spec import SceneSpec
+
+    def build(*stacks, config=None, cancelled=lambda: False, **scene):
+        listed = [s if isinstance(s, dict) else {"glasses": s[0], "at": s[1:]} for s in stacks]
+        return Lockstep(SceneSpec(stacks=listed, **scene), config or Config(), cancelled)
+
+    return build

@@ -98,7 +98,7 @@ class Motion(Strict):
     """Limits on the arm."""
 
     speed: float = parameter(0.45, "Top speed of the hand", "m/s", ge=0.02, le=1.0)
-    acceleration: float = parameter(1.5, "Top acceleration of the hand", "m/s²", ge=0.1, le=4.0)
+    acceleration: float = parameter(2.0, "Top acceleration of the hand", "m/s²", ge=0.1, le=4.0)
     joint_speed: float = parameter(2.0, "Top speed of any joint", "rad/s", ge=0.1, le=3.14)
     stale_after: float = parameter(
         0.5, "Age of a frame or joint state that stops motion", "s", ge=0.1, le=5.0

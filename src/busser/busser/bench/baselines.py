@@ -30,7 +30,7 @@ class Servo:
     tolerance = 0.003  # m on each axis
 
     def __init__(self) -> None:
-        self._seen = np.zeros(3)
+        self._seen: Floats = np.zeros(3)
 
     def step(self, seen: Floats) -> Floats | None:
         self._seen = seen

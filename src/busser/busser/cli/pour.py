@@ -67,6 +67,7 @@ def pour(
     from busser.devices.clock import SteadyClock
     from busser.devices.dynamixel import ServoSettings, open_servo
     from busser.devices.scales import ScaleSettings, open_scale
+    from busser.files import check_outputs
     from busser.skills.pour import job
     from busser.skills.pour.request import PourRequest
 
@@ -89,7 +90,7 @@ def pour(
         axis=scale_axis,
         counts_per_force=scale_counts_per_force,
     )
-    output.check_paths(plot, record, weights)
+    check_outputs((plot, output.PLOT_FORMATS), (record, ()), inputs=[weights])
     clock, display = SteadyClock(), output.Display(request, grams, as_json)
     with ExitStack() as stack:
         stack.enter_context(display)

@@ -3,7 +3,6 @@
 import io
 import json
 import math
-import os
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -14,7 +13,7 @@ from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.table import Table
 
-from busser.errors import InputError, SkillError
+from busser.errors import SkillError
 from busser.files import write_atomically
 from busser.skills.pour.request import PourProgress, PourRequest, PourResult, Trace
 
@@ -56,23 +55,6 @@ class Display:
             bar, self.amounts(now.poured_ml), f"tilt {math.degrees(now.angle):.0f}°", f"{now.seconds:.1f} s"
         )
         return row
-
-
-def check_paths(plot: Path | None, record: Path | None, weights: Path | None) -> None:
-    """Refuse before the pour what could not be written after it."""
-    if plot and plot.suffix.lower() not in PLOT_FORMATS:
-        raise InputError(f"{plot}: --plot needs a name that ends in {', '.join(PLOT_FORMATS)}")
-    taken = [weights.resolve()] if weights else []
-    for path in filter(None, (plot, record)):
-        try:
-            if path.is_dir() or path.resolve() in taken:
-                raise InputError(f"{path}: --plot and --record each need a file of their own")
-            folder = next(parent for parent in path.resolve().parents if parent.exists())
-        except OSError as error:
-            raise InputError(f"{path}: cannot write: {error.strerror}") from error
-        if not (folder.is_dir() and os.access(folder, os.W_OK)):
-            raise InputError(f"{path}: cannot write in {folder}")
-        taken.append(path.resolve())
 
 
 def nothing_poured(error: SkillError) -> PourResult:

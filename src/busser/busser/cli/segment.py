@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from busser.cli.options import AsJson
-from busser.errors import InputError
 
 if TYPE_CHECKING:
     from busser.perception.segments import Segmentation
@@ -36,10 +35,11 @@ def segment(
     from rich.console import Console
 
     from busser.devices.recording import CAMERA_NAME, read_frame
-    from busser.files import write_atomically
+    from busser.files import check_outputs, write_atomically
 
     frame = read_frame(depth, camera_info)
-    _check_outputs([depth, camera_info or depth.with_name(CAMERA_NAME)], [labels_out, picture])
+    inputs = depth, camera_info or depth.with_name(CAMERA_NAME)
+    check_outputs((labels_out, (".png",)), (picture, (".png",)), inputs=inputs)
     with Console(stderr=True).status("Segmenting; the first run compiles for about 20 s"):
         from busser.perception.occupancy import occupancy_grid
         from busser.perception.segments import segment_frame
@@ -62,16 +62,6 @@ def segment(
             grid = occupancy_grid(found.cloud, table_frame(plane), plane.noise) if plane else None
             write_atomically(picture, draw_segments(frame.depth, found.labels, grid))
     print(json.dumps(report) if as_json else _in_words(report))
-
-
-def _check_outputs(inputs: list[Path], outputs: list[Path | None]) -> None:
-    taken = {path.resolve() for path in inputs}
-    for path in filter(None, outputs):
-        if path.resolve() in taken:
-            raise InputError(f"{path}: writing it would overwrite an input or the other output")
-        if path.suffix.lower() != ".png":
-            raise InputError(f"{path}: the output is a PNG, so its name must end in .png")
-        taken.add(path.resolve())
 
 
 def _report(found: "Segmentation") -> dict[str, Any]:

@@ -1,7 +1,6 @@
 """`busser solve`."""
 
 import json
-import os
 import signal
 import threading
 from pathlib import Path
@@ -45,10 +44,10 @@ def solve(
     from rich.console import Console
 
     from busser import pomdp
+    from busser.files import check_outputs
 
     model = pomdp.read_model(model_file, discount=discount, endless=horizon is None)
-    if policy_out:
-        _check_output(policy_out, model_file)
+    check_outputs((policy_out, ()), inputs=[model_file])
     interrupted = threading.Event()
     usual = signal.signal(signal.SIGINT, lambda *_: interrupted.set())
     try:
@@ -80,15 +79,6 @@ def solve(
     print(f"{ENDINGS[solution.stopped_by]} after {solution.seconds:.2f} s: {_in_words(model, solution)}")
     if policy_out:
         print(f"Policy written to {policy_out}")
-
-
-def _check_output(path: Path, model_file: Path) -> None:
-    """Before the search, whose result would otherwise be lost."""
-    if path.resolve() == model_file.resolve() or (path.exists() and not path.is_file()):
-        raise InputError(f"{path}: --policy-out needs a file of its own")
-    folder = next(parent for parent in path.resolve().parents if parent.exists())
-    if not (folder.is_dir() and os.access(folder, os.W_OK)):
-        raise InputError(f"{path}: cannot write in {folder}")
 
 
 def _bounds(model: "Model", found: "Progress") -> tuple[float, float]:

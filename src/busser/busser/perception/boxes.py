@@ -15,8 +15,8 @@ _HALO = 0.015  # m
 @compiled
 def inside_boxes(view: View, frames: Floats, halves: Floats, lowest: float) -> Mask:
     inside = np.zeros(view.ranges.shape, np.bool_)
-    for v in range(inside.shape[0]):
-        for u in range(inside.shape[1]):
+    for v in range(view.ranges.shape[0]):
+        for u in range(view.ranges.shape[1]):
             if not view.points[v, u, 2] > lowest:
                 continue
             for k in range(len(frames)):
@@ -57,7 +57,7 @@ def visible_samples(eye: Floats, frames: Floats, halves: Floats, count: int) -> 
         centre += frames[k, :3, 3] / len(frames)
     starts = np.empty((len(frames), 3))
     for k in range(len(frames)):
-        radius = max(radius, np.linalg.norm(frames[k, :3, 3] - centre) + np.linalg.norm(halves[k]))
+        radius = max(radius, float(np.linalg.norm(frames[k, :3, 3] - centre) + np.linalg.norm(halves[k])))
         for axis in range(3):
             starts[k, axis] = (frames[k, :3, axis] * (eye - frames[k, :3, 3])).sum()
     ahead = centre - eye

@@ -118,6 +118,20 @@ def agreement(pixels: Floats, eye: Floats, cones: Floats, radius: float) -> tupl
 
 
 @compiled
+def hollowness(pixels: Floats, eye: Floats, cones: Floats) -> float:
+    """The share of the rays well into the mouth that reach the far wall. A lid or a box stops them short."""
+    on, off = 1.0, 0.0
+    x, y, z = eye[0], eye[1], eye[2]
+    for i in range(len(pixels)):
+        dx, dy, dz, measured, sigma = pixels[i, 0], pixels[i, 1], pixels[i, 2], pixels[i, 3], pixels[i, 4]
+        nearest, mouth = _nearest(cones, x, y, z, dx, dy, dz), (cones[-1, 1] - z) / dz
+        within = (x + mouth * dx) ** 2 + (y + mouth * dy) ** 2 < cones[-1, 2] ** 2 * 1.4
+        if within and mouth + 2.5 * sigma < nearest < np.inf and measured > mouth - 4 * sigma:
+            on, off = on + (abs(measured - nearest) < 2 * sigma), off + (abs(measured - nearest) >= 2 * sigma)
+    return on / (on + off)
+
+
+@compiled
 def slide(pixels: Floats, eye: Floats, cones: Floats, rounds: int) -> tuple[float, float]:
     """The shift over the table that best fits the ranges. Gauss-Newton, with ∂range/∂shift = n / (n · ray)."""
     shift_x = shift_y = 0.0

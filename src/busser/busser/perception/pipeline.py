@@ -10,7 +10,7 @@ from busser.devices.arm import ArmState
 from busser.devices.camera import DepthFrame
 from busser.devices.vx300s import VX300S
 from busser.geometry import base_from_camera, inverse
-from busser.glasses import stack_height, stack_radius
+from busser.glasses import MAX_STACK, Contents, stack_height, stack_radius
 from busser.perception.cloud import Cloud, make_cloud
 from busser.perception.hand import HandFinder
 from busser.perception.occupancy import occupancy_grid
@@ -38,11 +38,11 @@ class Perception:
         self._arm: ArmState | None = None
         self._mount: Floats | None = None
         self._plane: Plane | None = None
-        self._not_table: Mask | None = None
+        self._not_table: Mask = np.zeros((0, 0), bool)
         self._tray = TrayFinder(config.tray, np.array([0.8, 0.0]))
 
     def process(self, frame: DepthFrame, arm: ArmState | None) -> Scene:
-        """`arm` is the joint state at the frame's stamp. Until one is given, the camera's mount is not used."""
+        """`arm` is the joint state at the frame's stamp. The camera's mount is used once one is given."""
         if arm is not None:
             if self._mount is None:
                 self._mount, self._plane = base_from_camera(self._config.camera), None
@@ -62,14 +62,15 @@ class Perception:
         if self._station is not None:
             vessels, station = self._station.find(view, known, table_from_base)
             known |= station
-        tray = self._tray.update(view, known | grown(view.points[..., 2] > self._above_tray))
+        away = self._away_from_work(view) & (self._mount is not None)
+        tray = self._tray.update(view, known | away | grown(view.points[..., 2] > self._above_tray))
         stacks, glass = self._stacks.find(view, known, self._tray)
         if self._station is not None:
             reserved = [self._station.reserves(stack.position, table_from_base) for stack in stacks]
             vessels += [_as_obstacle(stack, self._config.glasses) for stack in compress(stacks, reserved)]
             stacks = [stack for stack, kept in zip(stacks, reserved, strict=True) if not kept]
         on_tray = self._tray.covers(view.points[..., :2], 0.02) & (view.points[..., 2] < self._above_tray)
-        self._not_table = on_tray | known | self._away_from_work(view)
+        self._not_table = on_tray | known | away
         labels = label_segments(cloud, plane, known | glass | on_tray)
         segments = describe_segments(cloud, labels, view.pose)
         registration = self._hand.registration
@@ -91,10 +92,9 @@ class Perception:
         return self._config.tray.floor + self._config.tray.lip + 0.012
 
     def _follow_table(self, cloud: Cloud) -> Plane | None:
-        same_size = self._not_table is not None and self._not_table.shape == cloud.points.shape[:2]
-        if self._plane is not None and same_size and self._mount is not None:
-            if plane := refine_table(cloud, self._plane, self._not_table):
-                return plane
+        mounted = self._mount is not None and self._not_table.shape == cloud.points.shape[:2]
+        if mounted and self._plane and (plane := refine_table(cloud, self._plane, self._not_table)):
+            return plane
         plane = find_table(cloud, None if self._mount is None else self._mount[2, :3])
         if plane is None or self._mount is None:
             return plane
@@ -119,9 +119,9 @@ def _as_obstacle(stack: Stack, glasses: Glasses) -> Thing:
 
 
 def _thing(segment: Segment, glasses: Glasses) -> Thing:
-    """Whatever is as high as a glass on its side, and no longer than a stack, may be one."""
-    low, high = 0.7 * glasses.small.top_diameter, glasses.big.top_diameter + 0.02
-    fallen = low < segment.top < high and 0.03 < segment.length < 2 * glasses.big.height
-    return Thing(
-        segment.position, segment.radius, segment.top, Kind.FALLEN_GLASS if fallen else Kind.OBSTACLE
-    )
+    """Whatever has the size of glasses on their side or upside down may be glasses."""
+    lying = segment.top < glasses.big.top_diameter + 0.02 and segment.length < 2 * glasses.big.height
+    standing = segment.top < stack_height(Contents(MAX_STACK), glasses) + 0.01
+    standing &= segment.length < glasses.big.top_diameter + 0.02
+    kind = Kind.FALLEN_GLASS if (lying or standing) and segment.length > 0.03 else Kind.OBSTACLE
+    return Thing(segment.position, segment.radius, segment.top, kind)

@@ -41,7 +41,7 @@ class Stack:
 
 class Kind(IntEnum):
     OBSTACLE = 0
-    FALLEN_GLASS = 1
+    FALLEN_GLASS = 1  # or anything else of that size
     CUP = 2  # to pour from
     RECEIVER = 3  # the glass on the scale
 

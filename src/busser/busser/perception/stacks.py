@@ -18,7 +18,8 @@ _MOST_TRIES = 40
 _SLACK = 0.015  # m by which a vote's peak may miss the centre
 _LEAST_EVIDENCE = 15.0
 _LEAST_PIXELS = 14
-_LEAST_AGREEMENT = 0.62
+_LEAST_HOLLOW = 0.65
+_LEAST_AGREEMENT, _EDGE_PIXELS = 0.86, 12  # of a stack's pixels, less an allowance for flying ones
 _TEMPERATURE = 3.0  # pixels share their errors, so the evidence is divided by this
 _OUTCLASSED = 150.0  # evidence behind the best, past which a family is not fitted by itself
 
@@ -98,7 +99,11 @@ class StackFinder:
         position = feet[best]
         position[:2] += cones.slide(pixels, camera - position, self._cones[best], 3)
         on, off = cones.agreement(pixels, camera - position, self._cones[best], self._radii[best])
-        if scores[best] < _LEAST_EVIDENCE or on < max(_LEAST_PIXELS, _LEAST_AGREEMENT * (on + off)):
+        if scores[best] < _LEAST_EVIDENCE or on < max(
+            _LEAST_PIXELS, _LEAST_AGREEMENT * (on + off - _EDGE_PIXELS)
+        ):
+            return None
+        if cones.hollowness(pixels, camera - position, self._cones[best]) < _LEAST_HOLLOW:
             return None
         likelihood = np.exp((scores - scores[best]) / _TEMPERATURE)
         return Stack(position, likelihood / likelihood.sum())

@@ -13,7 +13,7 @@ _CELL = 0.01  # m
 _CELLS = 160  # along a side of the height map
 _MEMORY = 0.75  # of a cell's height, from one frame that shows it to the next
 _SEARCH_EVERY = 3  # frames, while there is no tray
-_LEAST_RAISED = 0.3  # share of the rectangle that must be seen at the tray's height, less that seen lower
+_LEAST_RAISED = 0.12  # share of the rectangle that must be seen at the tray's height, less that seen lower
 
 
 class TrayFinder:
@@ -40,7 +40,9 @@ class TrayFinder:
             best = np.argsort(-dense, axis=None)[:60]
             centres = (2 * np.column_stack(np.unravel_index(best, dense.shape)) + 0.5) * _CELL
             poses = [(*centre, yaw) for centre in centres for yaw in np.arange(8) * np.pi / 8]
-            self._found = np.array(max(poses, key=lambda at: _support(raised, *at, shape, eye)))
+            self._found = np.array(
+                max(poses, key=lambda at: _support(raised, at[0], at[1], at[2], shape, eye))
+            )
         self._frames += 1
         if self._found is not None and _climb(raised, self._found, shape, eye) < least:
             self._found = None

@@ -41,7 +41,7 @@ def demo_setup(seed: int, scene: Path | None, config_file: Path | None) -> tuple
 
 
 def random_scene(seed: int, config: Config, glasses: tuple[int, int] = (2, 7)) -> SceneSpec:
-    """Between `glasses[0]` and `glasses[1]` glasses that can all be cleared, with errors to match the arm's."""
+    """From `glasses[0]` to `glasses[1]` glasses that can all be cleared."""
     rng = np.random.default_rng(seed)
     count = min(int(rng.integers(glasses[0], glasses[1] + 1)), MAX_STACK * config.tray.places)
     tray = TraySpec(

@@ -14,8 +14,8 @@ from busser.glasses import MAX_STACK, Contents, stack_radius
 
 TABLE_X, TABLE_Y = (-0.25, 0.85), (-0.55, 0.55)
 SCALE_RADIUS = 0.06
-_X = Annotated[float, Field(ge=0.05, le=TABLE_X[1] - 0.05)]
-_Y = Annotated[float, Field(ge=TABLE_Y[0] + 0.05, le=TABLE_Y[1] - 0.05)]
+_X = Annotated[float, Field(ge=0.05, le=0.8)]
+_Y = Annotated[float, Field(ge=-0.5, le=0.5)]
 
 
 class StackSpec(Strict):

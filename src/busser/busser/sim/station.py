@@ -1,4 +1,4 @@
-"""The liquid in the MuJoCo world: it leaves the cup as the cup truly tilts, and lands where it truly falls."""
+"""The liquid in the MuJoCo world: it leaves as the cup truly tilts, and lands where it truly falls."""
 
 from dataclasses import dataclass
 

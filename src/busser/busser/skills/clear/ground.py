@@ -27,7 +27,7 @@ class Ground:
         self._hides = np.full(grid.cells.shape, np.inf)  # the tallest glass that could stand there unseen
         self._hider = np.full(grid.cells.shape, -1)  # id of the stack in front
         self._from_base = np.zeros(grid.cells.shape)
-        self._camera = np.zeros(3)
+        self._camera: Floats = np.zeros(3)
 
     def update(self, scenes: Sequence[Scene], standing: dict[int, Obstacle]) -> None:
         """`standing` holds the stacks that are known, by id."""

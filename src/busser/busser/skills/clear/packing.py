@@ -30,7 +30,7 @@ def _bottom_first(stacks: Iterable[Contents]) -> Stacks:
 
 @lru_cache(maxsize=1 << 16)
 def _with_lifts(table: Stacks, places: Stacks) -> float:
-    """A stack on the tray may be lifted again, to go on top of another."""
+    """A stack on the tray may be lifted again, to go on top of another, where that clears the table."""
     best = _fill(table, places)
     taken = [index for index, place in enumerate(places) if place.total]
     for count in range(1, _MOST_LIFTS + 1):
@@ -38,9 +38,8 @@ def _with_lifts(table: Stacks, places: Stacks) -> float:
             break
         for lifted in combinations(taken, count):
             rest = (Contents() if index in lifted else place for index, place in enumerate(places))
-            best = max(
-                best, _fill(_bottom_first((*table, *(places[i] for i in lifted))), tuple(sorted(rest)))
-            )
+            value = _fill(_bottom_first((*table, *(places[i] for i in lifted))), tuple(sorted(rest)))
+            best = max(best, value) if value > -LEFT else best
     return best
 
 

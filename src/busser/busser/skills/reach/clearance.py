@@ -27,7 +27,7 @@ def grip_height(contents: Contents, glasses: Glasses, arm: ArmDescription) -> fl
 def best_yaw(
     tips: Floats, facing: float, camera: Floats, obstacles: Sequence[Obstacle], arm: ArmDescription
 ) -> float | None:
-    """The hand's yaw, within 90° of `facing`, for open fingers that come down to `tips`; None if none fits."""
+    """The yaw, within 90° of `facing`, for open fingers that come down to `tips`; None if none fits."""
     yaws = facing + _TWISTS
     gripper = arm.gripper
     parts = [gripper.finger(side, arm.max_gap) for side in (1, -1)] + list(arm.joints[-1].boxes)

@@ -80,9 +80,10 @@ def timed(joints: Floats, kinematics: Kinematics, limits: Motion, pace: float = 
     turns = np.abs(np.diff(joints, axis=0)).max(axis=1)
     lengths = np.maximum(np.linalg.norm(steps, axis=1), turns * limits.speed / limits.joint_speed) + 1e-9
     bends = np.linalg.norm(np.diff(steps / lengths[:, None], axis=0), axis=1) / lengths[1:]  # 1/m
+    acceleration = limits.acceleration / 1.6  # along the path and across it add up, with a margin
     squares = np.zeros(len(joints))  # of the speed at each sample
-    squares[1:-1] = np.minimum((pace * limits.speed) ** 2, limits.acceleration / (bends + 1e-9))
-    gains = 2 * limits.acceleration * lengths
+    squares[1:-1] = np.minimum((pace * limits.speed) ** 2, acceleration / (bends + 1e-9))
+    gains = 2 * acceleration * lengths
     for index in range(1, len(joints)):
         squares[index] = min(squares[index], squares[index - 1] + gains[index - 1])
     for index in reversed(range(len(joints) - 1)):
