@@ -137,7 +137,7 @@ def test_ctrl_c_ends_the_search_for_a_scale():
         (50, ("--scale-framing", "9N1"), "--scale-framing: "),
         (50, ("--weights", "absent.npz"), "absent.npz"),
         (50, ("--plot", "pour.doc"), "pour.doc"),
-        (50, ("--record", "."), "a file of their own"),
+        (50, ("--record", "."), "a file of its own"),
     ],
 )
 def test_bad_input_is_refused_before_the_servo_is_touched(busser, amount, options, cause):

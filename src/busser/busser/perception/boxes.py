@@ -82,7 +82,7 @@ def visible_samples(eye: Floats, frames: Floats, halves: Floats, count: int) -> 
 
 @compiled
 def match(view: View, samples: Floats, x: float, y: float, z: float) -> float:
-    """How well the ranges show `samples` shifted by (x, y, z): near 0.8 where they are, 0 or less elsewhere."""
+    """How well the ranges show `samples` shifted by (x, y, z): up to 1 where they are, else 0 or less."""
     h, w = view.ranges.shape
     total = 0.0
     for i in range(len(samples)):

@@ -25,7 +25,7 @@ def cone(layer: Layer) -> tuple[float, float, float, float, float]:
 
 @compiled
 def gather(view: View, ignore: Mask, foot: Floats, radius: float, height: float) -> Floats:
-    """(n, 5): direction, range and its sigma, of the valid rays that pass within `radius` of a stack's axis."""
+    """(n, 5): direction, range and its sigma, of the valid rays within `radius` of a stack's axis."""
     top, bottom, left, right = window(view, foot[0], foot[1], radius, foot[2], foot[2] + height)
     pixels = np.empty((max(bottom - top, 0) * max(right - left, 0), 5))
     x, y = foot[0] - view.pose[0, 3], foot[1] - view.pose[1, 3]
@@ -133,7 +133,7 @@ def hollowness(pixels: Floats, eye: Floats, cones: Floats) -> float:
 
 @compiled
 def slide(pixels: Floats, eye: Floats, cones: Floats, rounds: int) -> tuple[float, float]:
-    """The shift over the table that best fits the ranges. Gauss-Newton, with ∂range/∂shift = n / (n · ray)."""
+    """The shift over the table that best fits the ranges: Gauss-Newton on ∂range/∂shift = n / (n · ray)."""
     shift_x = shift_y = 0.0
     for _ in range(rounds):
         x, y, z = eye[0] - shift_x, eye[1] - shift_y, eye[2]

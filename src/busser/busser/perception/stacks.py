@@ -1,5 +1,7 @@
 """Finding upright glasses, and how likely each is to be one glass or several nested."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from busser.arrays import Floats, Mask, compiled
@@ -20,8 +22,18 @@ _LEAST_EVIDENCE = 15.0
 _LEAST_PIXELS = 14
 _LEAST_HOLLOW = 0.65
 _LEAST_AGREEMENT, _EDGE_PIXELS = 0.86, 12  # of a stack's pixels, less an allowance for flying ones
+_BEYOND_DOUBT, _ATTACHED = 0.9, 14  # agreement, and unexplained pixels beside it
 _TEMPERATURE = 3.0  # pixels share their errors, so the evidence is divided by this
 _OUTCLASSED = 150.0  # evidence behind the best, past which a family is not fitted by itself
+
+
+class _Fit(NamedTuple):
+    stack: Stack
+    agreement: float
+
+
+def _apart(one: _Fit, other: _Fit) -> float:
+    return apart(one.stack.position, other.stack.position)
 
 
 class StackFinder:
@@ -49,23 +61,47 @@ class StackFinder:
         votes = np.zeros(np.minimum((points.max(axis=0) + 0.05 - corner) / _CELL, 350).astype(int) + 1)
         rings = np.linspace(self._glasses.small.bottom_diameter / 2, self._widest, 3)
         _vote(votes, corner, points, rings, 1.0)
-        stacks: list[Stack] = []
+        fits: list[_Fit] = []
         for _ in range(_MOST_TRIES):
             row, column = np.unravel_index(np.argmax(votes), votes.shape)
             if votes[row, column] < _LEAST_VOTES:
                 break
             votes[max(row - 3, 0) : row + 4, max(column - 3, 0) : column + 4] = -np.inf
             guess = corner + (np.array([row, column]) + 0.5) * _CELL
-            stack = self._fit(view, ignore | explained, np.append(guess, tray.ground(guess)))
-            if stack is None or any(apart(stack.position, s.position) < 1.4 * self._widest for s in stacks):
+            fit = self._fit(view, ignore | explained, np.append(guess, tray.ground(guess)))
+            if fit is None or any(_apart(fit, other) < 1.4 * self._widest for other in fits):
                 continue
-            stacks.append(stack)
-            radius = stack_radius(stack.contents, self._glasses) + 0.015
-            top = stack.position[2] + stack_height(stack.contents, self._glasses) + 0.025
-            own = cylinder_pixels(view, stack.position, radius, top)
-            _vote(votes, corner, view.points[grown(own) & raised & ~explained, :2], rings, -1.0)
-            explained |= grown(own)  # and the flying pixels at its edge
-        return stacks, explained
+            fits.append(fit)
+            own = self._pixels(view, [fit.stack])
+            _vote(votes, corner, view.points[own & raised & ~explained, :2], rings, -1.0)
+            explained |= own
+        stacks = [fit.stack for fit in fits if not self._is_a_corner(view, fit, fits, raised)]
+        return stacks, self._pixels(view, stacks)
+
+    def _is_a_corner(self, view: View, fit: _Fit, fits: list[_Fit], raised: Mask) -> bool:
+        """Whether a fair fit runs on into something that is no glass, and so is part of that."""
+        if fit.agreement > _BEYOND_DOUBT:
+            return False
+        glasses = [
+            other.stack
+            for other in fits
+            if other is fit or other.agreement > _BEYOND_DOUBT or _apart(fit, other) > 2.4 * self._widest
+        ]
+        rest = raised & ~self._pixels(view, glasses)
+        return bool(np.count_nonzero(self._around(view, fit.stack, 0.04) & rest) >= _ATTACHED)
+
+    def _pixels(self, view: View, stacks: list[Stack]) -> Mask:
+        """With the flying pixels at their edges."""
+        mask = np.zeros(view.ranges.shape, bool)
+        for stack in stacks:
+            mask |= self._around(view, stack, 0.015)
+        return grown(mask)
+
+    def _around(self, view: View, stack: Stack, margin: float) -> Mask:
+        top = stack.position[2] + stack_height(stack.contents, self._glasses) + margin + 0.01
+        return cylinder_pixels(
+            view, stack.position, stack_radius(stack.contents, self._glasses) + margin, top
+        )
 
     def _score(self, pixels: Floats, eye: Floats) -> Floats:
         """The evidence for each of `CONTENTS`."""
@@ -76,7 +112,7 @@ class StackFinder:
             ]
         )
 
-    def _fit(self, view: View, ignore: Mask, foot: Floats) -> Stack | None:
+    def _fit(self, view: View, ignore: Mask, foot: Floats) -> _Fit | None:
         camera = view.pose[:3, 3]
         pixels = cones.gather(view, ignore, foot, self._widest + _SLACK, self._tallest)
         scores = self._score(pixels, camera - foot)
@@ -106,7 +142,7 @@ class StackFinder:
         if cones.hollowness(pixels, camera - position, self._cones[best]) < _LEAST_HOLLOW:
             return None
         likelihood = np.exp((scores - scores[best]) / _TEMPERATURE)
-        return Stack(position, likelihood / likelihood.sum())
+        return _Fit(Stack(position, likelihood / likelihood.sum()), on / (on + off))
 
 
 _RING = np.array([(np.cos(turn), np.sin(turn)) for turn in np.arange(32) * np.pi / 16])

@@ -12,10 +12,11 @@ from busser.glasses import MAX_STACK, Contents
 from busser.sim.spec import SceneSpec, StackSpec, StationSpec, TraySpec, first_clash, tray_margin
 
 _SPACING = 0.10  # m between centres, which lets an open finger pass
+_BEHIND = (0.08, 0.11)  # m, likewise, along the line of sight
 _REACH = (0.24, 0.48)  # m from the base
 _AREA = ((0.2, -0.27), (0.48, 0.27))  # in view whatever the camera's error
 _NESTED = 0.3  # chance that a glass starts inside an earlier one
-_SHADOWED = 0.5  # chance that a stack is put straight behind an earlier one
+_SHADOWED = 0.6  # chance that a stack is put straight behind an earlier one
 
 
 def load_scene(path: Path, config: Config) -> SceneSpec:
@@ -105,18 +106,18 @@ def _scatter(
 ) -> list[tuple[float, float]] | None:
     spots: list[tuple[float, float]] = []
     for _ in range(300):
-        at = rng.uniform(*_AREA)
+        at, front = rng.uniform(*_AREA), None
         if spots and rng.random() < _SHADOWED:
-            front = np.array(spots[rng.integers(len(spots))])
-            away = front - config.camera.position[:2]
-            at = front + away / np.linalg.norm(away) * rng.uniform(_SPACING, 0.13) + rng.normal(0, 0.008, 2)
+            front = spots[rng.integers(len(spots))]
+            away = np.subtract(front, config.camera.position[:2])
+            at = front + away / np.linalg.norm(away) * rng.uniform(*_BEHIND)
         spot = (float(at[0]), float(at[1]))
         if (
             np.all((at >= _AREA[0]) & (at <= _AREA[1]))
             and _REACH[0] < hypot(*spot) < _REACH[1]
             and tray_margin(spot, tray, config) > 0.05
             and _clear_of_station(spot, config.serving)
-            and all(dist(spot, other) >= _SPACING for other in spots)
+            and all(dist(spot, other) >= _SPACING for other in spots if other != front)
         ):
             spots.append(spot)
             if len(spots) == count:

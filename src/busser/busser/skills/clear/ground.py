@@ -1,4 +1,4 @@
-"""What has been seen of the table's surface over a whole job: where a glass may yet hide, and what is free."""
+"""What has been seen of the table during a job: where a glass may yet hide, and what is free."""
 
 from collections.abc import Sequence
 
