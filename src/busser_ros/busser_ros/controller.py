@@ -4,10 +4,9 @@ from collections.abc import Callable
 from typing import Any, Protocol
 
 from control_msgs.action import FollowJointTrajectory, GripperCommand
-from rclpy.action import ActionServer, CancelResponse
+from rclpy.action import CancelResponse
 from rclpy.action.server import ServerGoalHandle
 from rclpy.node import Node
-from rclpy.task import Future
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Empty
 from trajectory_msgs.msg import JointTrajectory
@@ -18,6 +17,7 @@ from busser.errors import InputError, SkillError
 from busser_ros.convert.arm import from_trajectory, to_joint_state
 from busser_ros.node import BusserNode
 from busser_ros.remote_arm import GRIPPER_ACTION, STREAM_TOPIC, TRAJECTORY_ACTION
+from busser_ros.server import GoalServer
 
 _GAP_TOLERANCE = 0.002  # m
 _KEEP_RESULTS = 10  # s; every change of status republishes all the goals that are kept
@@ -34,44 +34,16 @@ class ServedArm(Arm, Protocol):
         """`busy`, for the fingers alone."""
 
 
-class _Server:
-    """An action with at most one running goal, which ends when `end` is called."""
-
+class _Server(GoalServer):
     def __init__(self, node: Node, kind: Any, name: str, start: Callable[[ServerGoalHandle], None]) -> None:
-        self.goal: ServerGoalHandle | None = None
-        self._results: dict[bytes, Future] = {}
-
-        def on_accepted(handle: ServerGoalHandle) -> None:
-            self._results[bytes(handle.goal_id.uuid)] = Future()
-            handle.execute()
-            start(handle)
-
-        self._server = ActionServer(
-            node,
-            kind,
-            node.resolve_topic_name(name),
-            self._execute,
-            handle_accepted_callback=on_accepted,
-            cancel_callback=lambda _: CancelResponse.ACCEPT,
-            result_timeout=_KEEP_RESULTS,
-        )
+        options = {"cancel_callback": lambda _: CancelResponse.ACCEPT, "result_timeout": _KEEP_RESULTS}
+        super().__init__(node, kind, name, start, **options)
+        self.goal: ServerGoalHandle | None = None  # the one that is running
 
     def end(self, handle: ServerGoalHandle, result: Any, succeeded: bool = False) -> None:
         if handle is self.goal:
             self.goal = None
-        self._results[bytes(handle.goal_id.uuid)].set_result((result, succeeded))
-
-    async def _execute(self, handle: ServerGoalHandle) -> Any:
-        key = bytes(handle.goal_id.uuid)
-        await self._results[key]
-        result, succeeded = self._results.pop(key).result()
-        if succeeded:
-            handle.succeed()
-        elif handle.is_cancel_requested:
-            handle.canceled()
-        else:
-            handle.abort()
-        return result
+        super().end(handle, result, succeeded)
 
 
 class ArmController:

@@ -77,6 +77,7 @@ def spin(make_node: Callable[[], BusserNode]) -> None:
 def _serve(node: BusserNode, signals: list[int]) -> None:
     executor = EventsExecutor()  # several times cheaper a message than the wait-set executors
     executor.add_node(node)
+    node.get_logger().info("Ready")  # the first message takes rclpy 0.2 s, which a cancel cannot spare
     gc.freeze()  # a full collection over all that was imported would stall the node
 
     def spin_until(done: Callable[[], object], seconds: float) -> None:

@@ -6,9 +6,8 @@ import traceback
 from typing import Any
 
 from busser_interfaces import msg
-from rclpy.action import ActionServer, CancelResponse, GoalResponse
+from rclpy.action import CancelResponse, GoalResponse
 from rclpy.action.server import ServerGoalHandle
-from rclpy.task import Future
 from std_msgs.msg import Empty, Header
 
 from busser.errors import Failure, SkillError
@@ -18,6 +17,7 @@ from busser_ros.convert.basics import to_header, to_seconds
 from busser_ros.convert.scenes import from_scene
 from busser_ros.goals import wait_for
 from busser_ros.node import NEWEST, BusserNode
+from busser_ros.server import GoalServer
 
 _CLAIM_PERIOD = 0.5  # s
 _CLAIM_LAPSES = 3.0  # s, so that a node that dies gives the arm back
@@ -44,13 +44,12 @@ class SkillNode(BusserNode):
 
     def offer(self) -> None:
         """Start serving the action. A client that finds it finds the node ready."""
-        ActionServer(
+        self._server = GoalServer(
             self,
             self._kind,
-            self.resolve_topic_name(self.action),
-            self._execute,
+            self.action,
+            self._start,
             goal_callback=self._on_goal,
-            handle_accepted_callback=self._on_accepted,
             cancel_callback=self._on_cancel,
         )
 
@@ -114,32 +113,27 @@ class SkillNode(BusserNode):
             return GoalResponse.REJECT
         return GoalResponse.ACCEPT
 
-    def _on_accepted(self, handle: ServerGoalHandle) -> None:
-        self._goal = handle
-        self._interrupted.clear()
-        self._repeat_claim()
-        handle.execute()
-
     def _on_cancel(self, handle: ServerGoalHandle) -> CancelResponse:
         if handle is self._goal:
             self.interrupt()
         return CancelResponse.ACCEPT
 
-    async def _execute(self, handle: ServerGoalHandle) -> Any:
-        result, finished = self._kind.Result(), Future()
-        self.in_background(lambda: self._attempt(handle.request, result), finished.set_result)
-        await finished
-        error, outcome = finished.result(), result.outcome
-        outcome.holding = self.holding()
-        self._goal = None
+    def _start(self, handle: ServerGoalHandle) -> None:
+        self._goal, result = handle, self._kind.Result()
+        self._interrupted.clear()
+        self._repeat_claim()
+        self.in_background(
+            lambda: self._attempt(handle.request, result), lambda error: self._end(result, error)
+        )
+
+    def _end(self, result: Any, error: SkillError | None) -> None:
+        handle, self._goal = self._goal, None
         self._claim_publisher.publish(msg.ArmClaim(skill=self.action, held=False))
-        if error is None:
-            handle.succeed()
-        else:
-            outcome.code, outcome.detail = int(error.failure), error.detail
+        result.outcome.holding = self.holding()
+        if error is not None:
+            result.outcome.code, result.outcome.detail = int(error.failure), error.detail
             self.get_logger().warning(str(error))
-            handle.canceled() if handle.is_cancel_requested else handle.abort()
-        return result
+        self._server.end(handle, result, succeeded=error is None)
 
     def _attempt(self, goal: Any, result: Any) -> SkillError | None:
         try:
