@@ -137,6 +137,7 @@ class _Job:
         )
         steer = controller.begin(attempt)
         watch = FlowWatch(request, began, self._grams, attempt.last_tilt)
+        has_turned_back = attempt.last_tilt > 0
         while True:
             poured = gauge.grams / request.density - before
             speed = steer(Sample(self._now - began, tipper.angle, poured, gauge.readings))
@@ -146,7 +147,10 @@ class _Job:
                 return
             tipper.turn(min(speed, 0.0) if gauge.is_late(self._now) else speed, self._dt, watch.ceiling)
             if speed != BACK:
-                self._last_tilt, self._stopped = tipper.angle, self._now
+                self._stopped = self._now
+                if not has_turned_back or tipper.angle > self._last_tilt:
+                    self._last_tilt = tipper.angle
+            has_turned_back |= speed == BACK
             self._tick()
             try:
                 watch.update(self._now, tipper.angle, gauge.level, gauge.resolution)

@@ -39,7 +39,8 @@ class Decisions:
         self._quick = self._slow = self._flow = self._age = self._poured = 0.0 * attempt.target_ml
         self._angles: tuple[Any, Any, Any] | None = None  # the last, and its two running means
         self._speed = self._watched = 0.0 * attempt.target_ml
-        self.last_tilt = attempt.last_tilt
+        self.last_tilt = self._greatest = attempt.last_tilt
+        self._slope: Any = np.inf  # mL/rad
 
     @property
     def is_over(self) -> Any:
@@ -49,7 +50,13 @@ class Decisions:
         """The speed in rad/s, or `BACK`."""
         speed, owed = (np.sinh(outputs) * OUTPUT_UNITS).T
         is_back = owed <= np.where(self._watched > 0, RESUME_ML, 0.0)
-        self.last_tilt = np.where(is_back & (self._watched == 0), angle, self.last_tilt)
+        self._greatest = np.maximum(self._greatest, angle)
+        # Some cups shed at once all that a new tilt uncovers, so new tilt comes no faster than is owed.
+        is_new = (angle > self._greatest - 0.02) & ((self._quick > 2) | (self.last_tilt > 0))
+        limit = (1.2 + 0.75 * np.maximum(owed, 0.0)) / np.minimum(self._slope, 300.0)
+        speed = np.where(is_new, np.minimum(speed, limit), speed)
+        stops = is_back & (self._watched == 0)
+        self.last_tilt = np.where(stops, np.maximum(angle, self.last_tilt), self.last_tilt)
         self._watched = np.where(is_back, self._watched + DECISION, 0.0)
         self._speed = np.where(is_back, -1.0, speed)
         return np.where(is_back, BACK, speed)
@@ -67,7 +74,7 @@ class Decisions:
         owed = attempt.target_ml - poured
         left = attempt.start_ml - self._quick
         cup = attempt.height, attempt.diameter
-        slope = gush_ml_per_rad(left, *cup, angle)
+        self._slope = slope = gush_ml_per_rad(left, *cup, angle)
         columns = (
             np.arcsinh(owed),
             np.arcsinh(attempt.target_ml - self._quick),
