@@ -98,4 +98,4 @@ def stack_radius(contents: Contents, glasses: Glasses) -> float:
 def glass_in_gap(gap: float, glasses: Glasses) -> Glass | None:
     """The glass whose rim the fingers have closed on, if their gap is that of either."""
     glass = min((glasses.big, glasses.small), key=lambda each: abs(each.top_diameter - gap))
-    return glass if -0.006 < gap - glass.top_diameter < 0.003 else None  # pads and rims give a little
+    return glass if -0.007 < gap - glass.top_diameter < 0.003 else None  # pads and rims give a little

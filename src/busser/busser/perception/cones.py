@@ -14,6 +14,7 @@ _ON_SURFACE = 0.8
 _ELSEWHERE = 3.0  # 1/m
 _HIDDEN, _CONTRADICTED = 0.5, 0.06
 _OWN_SPACE = 0.008  # m around a stack, from within which nothing else can hide it
+_BENEFIT_OF_DOUBT = 10.0  # pixels; a tall stack shows only a row or two of its inside
 _GRAZING = 0.3  # cosine of incidence under which a pixel says little
 
 
@@ -120,7 +121,7 @@ def agreement(pixels: Floats, eye: Floats, cones: Floats, radius: float) -> tupl
 @compiled
 def hollowness(pixels: Floats, eye: Floats, cones: Floats) -> float:
     """The share of the rays well into the mouth that reach the far wall. A lid or a box stops them short."""
-    on, off = 1.0, 0.0
+    on, off = _BENEFIT_OF_DOUBT, 0.0
     x, y, z = eye[0], eye[1], eye[2]
     for i in range(len(pixels)):
         dx, dy, dz, measured, sigma = pixels[i, 0], pixels[i, 1], pixels[i, 2], pixels[i, 3], pixels[i, 4]

@@ -18,6 +18,7 @@ _RAYS = 8000
 _COARSE_SAMPLES = 150
 _SEARCHES = ((0.016, 0.008), (0.05, 0.01), (0.16, 0.013))  # m: reach and step, widening until it is found
 _LEAST_CONTRAST = 0.35
+_NEAR_TIPS = 0.105  # m: the fingers and the middle of the palm
 _HAND_LINKS = 2  # the last links, which are matched along with the fingers
 _HAND_MARGIN, _ARM_MARGIN, _UNSEEN_MARGIN = 0.015, 0.045, 0.1  # m around a box that counts as the arm
 _LEAST_HELD_PIXELS = 25
@@ -36,11 +37,12 @@ class HandFinder:
         links = self._kinematics.frames(state.joints)
         table_from_base = self.registration.table_from_base
         frames, halves, of_hand = self._boxes(table_from_base, links, state.gap)
-        shift = self._locate(view, frames[of_hand], halves[of_hand])
+        expected = apply(table_from_base, links[-1, :3, 3])
+        shift = self._locate(view, frames[of_hand], halves[of_hand], expected)
         if shift is None:
             margin = _ARM_MARGIN if self.registration.learnt else _UNSEEN_MARGIN
             return None, boxes.inside_boxes(view, frames, halves + margin, 0.015)
-        position = apply(table_from_base, links[-1, :3, 3]) + shift
+        position = expected + shift
         self.registration.add(links[-1, :3, 3], position)
         frames[:, :3, 3] += shift
         margins = np.where(of_hand, _HAND_MARGIN, _ARM_MARGIN)[:, None]
@@ -66,7 +68,7 @@ class HandFinder:
         frames[:, :3, 3] += np.einsum("kij,kj->ki", frames[:, :3, :3], [box.centre for _, box in parts])
         return frames, np.array([box.half for _, box in parts]), owners > last - _HAND_LINKS
 
-    def _locate(self, view: View, frames: Floats, halves: Floats) -> Floats | None:
+    def _locate(self, view: View, frames: Floats, halves: Floats, tips: Floats) -> Floats | None:
         eye = view.pose[:3, 3].copy()
         surface, halo = boxes.visible_samples(eye, frames, halves, _RAYS)
         for reach, step in _SEARCHES if self.registration.learnt else _SEARCHES[-1:]:
@@ -75,6 +77,8 @@ class HandFinder:
                 surface, halo = boxes.visible_samples(eye - shift, frames, halves, _RAYS)
             boxes.climb(view, surface, shift)
             if boxes.contrast(view, surface, halo, *shift) > _LEAST_CONTRAST:
+                # Joint errors and range bias lean the model, which matters least near the fingertips.
+                boxes.climb(view, surface[np.linalg.norm(surface - tips, axis=1) < _NEAR_TIPS], shift)
                 return shift
         return None
 

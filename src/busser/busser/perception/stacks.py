@@ -29,11 +29,15 @@ _OUTCLASSED = 150.0  # evidence behind the best, past which a family is not fitt
 
 class _Fit(NamedTuple):
     stack: Stack
+    evidence: float
     agreement: float
+    is_glass: bool
 
+    def distance(self, other: "_Fit") -> float:
+        return apart(self.stack.position, other.stack.position)
 
-def _apart(one: _Fit, other: _Fit) -> float:
-    return apart(one.stack.position, other.stack.position)
+    def rules_out(self, later: "_Fit", within: float) -> bool:
+        return self.distance(later) < within and (self.is_glass or self.evidence > later.evidence)
 
 
 class StackFinder:
@@ -62,6 +66,7 @@ class StackFinder:
         rings = np.linspace(self._glasses.small.bottom_diameter / 2, self._widest, 3)
         _vote(votes, corner, points, rings, 1.0)
         fits: list[_Fit] = []
+        others: list[_Fit] = []  # things that are no glass, which a poorer fit beside them must not revive
         for _ in range(_MOST_TRIES):
             row, column = np.unravel_index(np.argmax(votes), votes.shape)
             if votes[row, column] < _LEAST_VOTES:
@@ -69,7 +74,15 @@ class StackFinder:
             votes[max(row - 3, 0) : row + 4, max(column - 3, 0) : column + 4] = -np.inf
             guess = corner + (np.array([row, column]) + 0.5) * _CELL
             fit = self._fit(view, ignore | explained, np.append(guess, tray.ground(guess)))
-            if fit is None or any(_apart(fit, other) < 1.4 * self._widest for other in fits):
+            if fit is not None and fit.agreement < _BEYOND_DOUBT:  # its near wall may be another's far wall
+                toward = view.pose[:2, 3] - guess
+                guess = fit.stack.position[:2] + 1.6 * self._widest * toward / np.hypot(*toward)
+                nearer = self._fit(view, ignore | explained, np.append(guess, tray.ground(guess)))
+                fit = nearer if nearer is not None and nearer.evidence > fit.evidence else fit
+            if fit is None or any(other.rules_out(fit, 1.4 * self._widest) for other in (*fits, *others)):
+                continue
+            if not fit.is_glass:
+                others.append(fit)
                 continue
             fits.append(fit)
             own = self._pixels(view, [fit.stack])
@@ -85,7 +98,7 @@ class StackFinder:
         glasses = [
             other.stack
             for other in fits
-            if other is fit or other.agreement > _BEYOND_DOUBT or _apart(fit, other) > 2.4 * self._widest
+            if other is fit or other.agreement > _BEYOND_DOUBT or fit.distance(other) > 2.4 * self._widest
         ]
         rest = raised & ~self._pixels(view, glasses)
         return bool(np.count_nonzero(self._around(view, fit.stack, 0.04) & rest) >= _ATTACHED)
@@ -135,14 +148,13 @@ class StackFinder:
         position = feet[best]
         position[:2] += cones.slide(pixels, camera - position, self._cones[best], 3)
         on, off = cones.agreement(pixels, camera - position, self._cones[best], self._radii[best])
-        if scores[best] < _LEAST_EVIDENCE or on < max(
-            _LEAST_PIXELS, _LEAST_AGREEMENT * (on + off - _EDGE_PIXELS)
-        ):
+        if scores[best] < _LEAST_EVIDENCE or on < _LEAST_PIXELS:
             return None
-        if cones.hollowness(pixels, camera - position, self._cones[best]) < _LEAST_HOLLOW:
-            return None
+        hollow = cones.hollowness(pixels, camera - position, self._cones[best]) > _LEAST_HOLLOW
         likelihood = np.exp((scores - scores[best]) / _TEMPERATURE)
-        return _Fit(Stack(position, likelihood / likelihood.sum()), on / (on + off))
+        stack = Stack(position, likelihood / likelihood.sum())
+        agrees = on > _LEAST_AGREEMENT * (on + off - _EDGE_PIXELS)
+        return _Fit(stack, scores[best], on / (on + off), hollow and agrees)
 
 
 _RING = np.array([(np.cos(turn), np.sin(turn)) for turn in np.arange(32) * np.pi / 16])

@@ -12,7 +12,7 @@ from busser.sim.spec import SCALE_RADIUS, TABLE_X, TABLE_Y, SceneSpec, StationSp
 from busser.skills.pour.request import DENSITIES
 
 TIMESTEP = 0.002  # s
-_STAVES = 16
+_STAVES = 24  # which keeps the rim round to 0.3 mm
 _PLASTIC = 1200.0  # kg/m³
 _FLOOR_DEPTH = 0.75  # m under the table
 
@@ -107,8 +107,8 @@ def _add_arm(spec: mujoco.MjSpec, arm: ArmDescription, table_height: float) -> N
         finger = link.add_body(name=name, gravcomp=1)
         slide = {"type": mujoco.mjtJoint.mjJNT_SLIDE, "axis": (0, side, 0), "range": gripper.travel}
         finger.add_joint(name=name, damping=70, armature=0.5, **slide)  # 70 mm/s at full force
-        # The pads give by about a millimetre, so they bear on every rim of a stack.
-        rubber = {"friction": (0.8, 0.004, 0.0001), "condim": 4, "solref": (0.02, 1.0), "priority": 1}
+        # Pad and rim give by a millimetre or two together, so the pads bear on every rim of a stack.
+        rubber = {"friction": (0.8, 0.004, 0.0001), "condim": 4, "solref": (0.022, 1.0), "priority": 1}
         _add_box(
             finger, "arm", gripper.finger(side, arm.finger_to_gap(0)), mass=0.04, **rubber, **_ARM_TOUCHES
         )

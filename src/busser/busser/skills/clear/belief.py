@@ -18,6 +18,7 @@ from busser.skills.reach.request import Obstacle, Site
 
 _SAME = 0.03  # m within which two sightings are of one thing
 _ON_PLACE = 0.03  # m within which a stack stands on a tray place; farther off, it is picked up again
+_OVERLAPPING = 0.065  # m
 _MOST_UNSEEN = (
     0.06  # m; a stack that is not sighted is kept only if another stands this near its line of sight
 )
@@ -133,6 +134,8 @@ def _out_of_sight(track: Track, others: Sequence[Track], scene: Scene) -> bool:
     """Whether the spot is behind another stack, and not seen to be bare."""
     assert scene.occupancy is not None and scene.table_from_camera is not None
     if scene.occupancy.at(track.position) == FREE:
+        return False
+    if any(apart(other.position, track.position) < _OVERLAPPING for other in others):
         return False
     camera = scene.table_from_camera[:2, 3]
     ray = track.position[:2] - camera

@@ -14,7 +14,7 @@ _TWISTS = np.radians(np.arange(-90, 91, 10))
 _HEIGHT_ERROR = 0.008
 _TOUCHING = 0.003  # clearance under which a grasp is refused
 _AMPLE = 0.02  # clearance past which more is no better
-_SIDE_ON = 0.006  # clearance worth giving up to close across the view, where the camera is sharpest
+_SIDE_ON = 0.012  # clearance worth giving up to close across the view, where the camera is sharpest
 
 
 def grip_height(contents: Contents, glasses: Glasses, arm: ArmDescription) -> float:

@@ -80,11 +80,13 @@ class HandMover:
             self._put_down(geometry, carried, release, standing)
             return
         grasp = geometry.grasp(source, standing)
-        self._check_reach(geometry, [grasp], release, carried, standing)
+        # A stack is lifted clear of where it stood, in case its lowest glass stays behind.
+        under_way = [*standing, source.as_obstacle(self._glasses)] if carried.total > 1 else standing
+        self._check_reach(geometry, [grasp], release, carried, under_way)
         grasped_at = self._pick_up(geometry, grasp, standing)
         geometry = self._geometry(self._watch.look()[0])
         try:
-            self._put_down(geometry, carried, release, standing)
+            self._put_down(geometry, carried, release, under_way)
         except SkillError as error:
             if error.failure in _WORTH_PUTTING_BACK and holds_something(motions.state()):
                 self._tell("putting the glass back")
