@@ -16,7 +16,8 @@ DECISION = TICKS_PER_DECISION * TICK  # s
 # The outputs are asinh(value / unit): fine near zero, where the pour is won, and coarse far from it.
 OUTPUT_UNITS = np.array([0.06, 1.0])  # rad/s, mL
 WATCH_SECONDS = 0.85
-RESUME_ML = 0.7
+RESUME_ML = 0.75
+UNSEEN_MARGIN = 0.07  # share by which more may be on its way than the network thinks
 
 
 class Decisions:
@@ -49,11 +50,12 @@ class Decisions:
     def act(self, angle: Any, outputs: Floats) -> Any:
         """The speed in rad/s, or `BACK`."""
         speed, owed = (np.sinh(outputs) * OUTPUT_UNITS).T
+        owed = owed - UNSEEN_MARGIN * np.maximum(self._attempt.target_ml - self._poured - owed, 0.0)
         is_back = owed <= np.where(self._watched > 0, RESUME_ML, 0.0)
         self._greatest = np.maximum(self._greatest, angle)
         # Some cups shed at once all that a new tilt uncovers, so new tilt comes no faster than is owed.
-        is_new = (angle > self._greatest - 0.02) & ((self._quick > 2) | (self.last_tilt > 0))
-        limit = (1.2 + 0.75 * np.maximum(owed, 0.0)) / np.minimum(self._slope, 300.0)
+        is_new = (angle > self._greatest - 0.005) & ((self._quick > 2) | (self.last_tilt > 0))
+        limit = (1.6 + 0.8 * np.maximum(owed, 0.0)) / np.minimum(self._slope, 300.0)
         speed = np.where(is_new, np.minimum(speed, limit), speed)
         stops = is_back & (self._watched == 0)
         self.last_tilt = np.where(stops, np.maximum(angle, self.last_tilt), self.last_tilt)
