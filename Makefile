@@ -24,7 +24,7 @@ run: setup
 test: setup
 	$(BIN)/python -m ruff check
 	$(BIN)/python -m ruff format --check
-	$(BIN)/python -m mypy $(if $(OLD_NUMPY),$(addprefix --disable-error-code=,assignment arg-type var-annotated))
+	$(BIN)/python -m mypy $(if $(OLD_NUMPY),$(addprefix --disable-error-code=,assignment arg-type var-annotated unused-ignore))
 	$(ROS) $(BIN)/lint-imports
 	$(ROS) $(BIN)/python -m pytest
 
