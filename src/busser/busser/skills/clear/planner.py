@@ -16,7 +16,7 @@ from busser.skills.clear.options import Option, detour, move_value, options, sto
 _LOOK, _ASK = 0.2, 20.0  # s
 _LOOK_TELLS = 0.5  # chance that a second look settles the doubt; later ones share its errors and tell less
 _MOST_LOOKS = 4
-_HORIZON = 3
+_HORIZON = 2  # one question and then a move; the next decision may ask another
 
 
 class BeliefPolicy:
@@ -65,6 +65,7 @@ def _questions(view: TableView, states: list[Hypothesis]) -> list[Question]:
         tells = _LOOK_TELLS / least_sure.looks
         seen = tells * answers([state.contents for state in states]) + (1 - tells) / len(states)
         questions.append((Look(f"look again: {_doubt(view, least_sure.id)}"), _LOOK, seen))
+        return questions  # the operator is troubled only once looking has failed
     for index, stack in doubtful if view.can_ask else ():
         ask = Ask(stack.id, f"ask the operator: {_doubt(view, stack.id)}, and a mistake would be costly")
         questions.append((ask, _ASK, answers([state.contents[index] for state in states])))
