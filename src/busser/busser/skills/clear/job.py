@@ -1,7 +1,6 @@
 """Clearing the table: survey, decide, move, until nothing is left or nothing more can be done."""
 
 import time
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -11,11 +10,10 @@ from busser.glasses import EMPTY, MAX_STACK
 from busser.perception.scene import Kind
 from busser.skills.clear.belief import TableBelief
 from busser.skills.clear.decisions import Ask, ClearProgress, Move, Operator, Policy, Stop, TableView
+from busser.skills.clear.setbacks import Setbacks
 from busser.skills.reach.request import Mover, MoveRequest, Site
 from busser.skills.watch import Watch
 
-_TRIES = 3  # at one move, before it is given up
-_WORTH_RETRYING = (Failure.GRASP_FAILED, Failure.HAND_NOT_SEEN, Failure.NO_PROGRESS)
 _DECISIONS_A_GLASS = 20
 
 
@@ -38,19 +36,17 @@ def clear_table(
     belief = belief or TableBelief(config)
     mover.show_hand()
     _empty_the_hand(watch, mover, belief)
-    refused: dict[tuple[int, int | None], SkillError] = {}
-    failures: Counter[tuple[int, int | None]] = Counter()
-    moves = 0
+    setbacks, moves = Setbacks(), 0
     for _ in range(_DECISIONS_A_GLASS * MAX_STACK * config.tray.places):
         scenes = watch.look(belief.frames)
         started = time.perf_counter()
         belief.observe(scenes)
         can_ask = operator is not None and operator.listening()
-        view = replace(belief.view(), blocked=frozenset(refused), can_ask=can_ask)
+        view = replace(belief.view(), blocked=setbacks.blocked, can_ask=can_ask)
         decision = policy.decide(view)
         report(ClearProgress(view, decision, moves, time.perf_counter() - started))
         if isinstance(decision, Stop):
-            _check_cleared(view, belief, decision, refused)
+            _check_cleared(view, belief, decision, setbacks)
             return ClearResult(moves, sum(stack.contents.total for stack in view.stacks))
         if isinstance(decision, Ask) and operator is not None:
             answer = operator.ask(next(stack for stack in view.stacks if stack.id == decision.stack))
@@ -64,16 +60,12 @@ def clear_table(
             try:
                 mover.move(MoveRequest(belief.site(decision.source), destination, belief.obstacles(*pair)))
             except SkillError as error:
-                if error.failure not in (Failure.UNREACHABLE, *_WORTH_RETRYING):
-                    raise
-                failures[pair] += 1
-                if error.failure is Failure.UNREACHABLE or failures[pair] >= _TRIES:
-                    refused[pair] = error
+                setbacks.add(decision, error, (stack.id for stack in view.stacks))
                 mover.show_hand()
             else:
                 belief.moved(decision.source, decision.to, decision.host)
                 moves += 1
-                refused = {key: error for key, error in refused.items() if failures[key] >= _TRIES}
+                setbacks.table_changed()
     raise SkillError(Failure.NO_PROGRESS, f"the table is not clear after {moves} moves")
 
 
@@ -88,9 +80,7 @@ def _empty_the_hand(watch: Watch, mover: Mover, belief: TableBelief) -> None:
         mover.move(MoveRequest(None, Site(spot, EMPTY), belief.obstacles()))
 
 
-def _check_cleared(
-    view: TableView, belief: TableBelief, stop: Stop, refused: dict[tuple[int, int | None], SkillError]
-) -> None:
+def _check_cleared(view: TableView, belief: TableBelief, stop: Stop, setbacks: Setbacks) -> None:
     for thing in belief.things:
         if thing.kind is Kind.FALLEN_GLASS:
             x, y = thing.position[:2]
@@ -98,8 +88,5 @@ def _check_cleared(
     if belief.lost_a_glass:
         raise SkillError(Failure.GLASS_FALLEN, "a glass that was put down is no longer in sight")
     left = {stack.id for stack in view.stacks if stack.place is None}
-    for (source, _), error in refused.items():
-        if source in left:
-            raise error
     if left:
-        raise SkillError(Failure.TRAY_FULL, stop.reason)
+        raise setbacks.cause_for(left) or SkillError(Failure.TRAY_FULL, stop.reason)

@@ -28,7 +28,7 @@ from busser.skills.reach.request import PARK_RADIUS, HandProgress, HandReport, O
 from busser.skills.reach.transfer import Approach, Geometry
 from busser.skills.serve import stance
 from busser.skills.serve.wrist import Wrist
-from busser.skills.watch import Watch
+from busser.skills.watch import POLL, Watch
 
 _FULL_CUP = {"speed": 0.2, "acceleration": 0.4}  # m/s and m/s², which leans the surface by 2°
 _TRAVEL_HEIGHT = 0.22  # m
@@ -130,7 +130,10 @@ class Server:
     def _check_scale(self) -> None:
         deadline = self._watch.clock.now() + 2 * self._config.motion.stale_after
         self._scale.read()
-        self._watch.until(lambda: bool(self._scale.read()) or _give_up(self._watch.clock.now() > deadline))
+        while not self._scale.read():
+            if self._watch.clock.now() > deadline:
+                raise SkillError(Failure.SCALE_SILENT, "no weight has arrived")
+            self._watch.pause(POLL)
 
     def _others(self, scene: Scene) -> list[Obstacle]:
         stacks = [Site(s.position, s.contents).as_obstacle(self._config.glasses) for s in scene.stacks]
@@ -183,12 +186,6 @@ class Server:
 
     def _tell(self, step: str) -> None:
         self._report(HandProgress.of(step, holds_something(self._motions.state())))
-
-
-def _give_up(too_late: bool) -> bool:
-    if too_late:
-        raise SkillError(Failure.SCALE_SILENT, "no weight has arrived")
-    return False
 
 
 def _sighted(scenes: list[Scene], kind: Kind, name: str, expected: tuple[float, float]) -> Thing:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from busser.arrays import Floats
 from busser.devices.arm import Arm, Trajectory
 from busser.devices.servo import ServoState
 from busser.errors import Failure, SkillError
@@ -10,7 +11,7 @@ from busser.errors import Failure, SkillError
 class Wrist:
     """Upright is where the arm stands when this is made. `sign` is the way of turning that tips."""
 
-    def __init__(self, arm: Arm, joints: np.ndarray, sign: float) -> None:
+    def __init__(self, arm: Arm, joints: Floats, sign: float) -> None:
         self._arm, self._upright, self._sign = arm, joints, sign
 
     def state(self) -> ServoState:
