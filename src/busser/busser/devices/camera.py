@@ -1,7 +1,6 @@
-"""Depth frames, and the protocol of anything that gives them."""
+"""Depth frames, as every camera and recording gives them."""
 
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -32,8 +31,3 @@ class DepthFrame:
     depth: Floats  # (height, width) float32, m along the optical axis; not finite or 0 where invalid
     intrinsics: Intrinsics
     stamp: float = 0.0  # s
-
-
-class Camera(Protocol):
-    def latest(self) -> DepthFrame | None:
-        """The newest frame, or None before the first."""

@@ -11,6 +11,7 @@ from busser.files import fault_at, load_yaml
 from busser.glasses import MAX_STACK, Contents
 from busser.sim.spec import SceneSpec, StackSpec, StationSpec, TraySpec, first_clash, tray_margin
 
+DEMO_GLASSES = (3, 6)
 _SPACING = 0.10  # m between centres, which lets an open finger pass
 _BEHIND = (0.08, 0.11)  # m, likewise, along the line of sight
 _REACH = (0.24, 0.48)  # m from the base
@@ -38,7 +39,7 @@ def demo_setup(seed: int, scene: Path | None, config_file: Path | None) -> tuple
         raise fault_at(
             config_file, ("serving", "enabled"), f"must be {str(serving).lower()}: {scene} has {has} station"
         )
-    return spec or random_scene(seed, config, (3, 6)), config
+    return spec or random_scene(seed, config, DEMO_GLASSES), config
 
 
 def random_scene(seed: int, config: Config, glasses: tuple[int, int] = (2, 7)) -> SceneSpec:

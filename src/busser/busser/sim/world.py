@@ -80,7 +80,11 @@ class World:
             raise InputError("the viewer needs a screen, and DISPLAY is not set")
         import mujoco.viewer
 
-        self._viewer = mujoco.viewer.launch_passive(self.model, self.data)
+        self._viewer = mujoco.viewer.launch_passive(
+            self.model, self.data, show_left_ui=False, show_right_ui=False
+        )
+        camera = self._viewer.cam
+        camera.lookat, camera.distance, camera.azimuth, camera.elevation = (0.25, 0, 0.15), 1.1, 165, -25
         self._wall_start = time.monotonic() - self.now() if real_time else -np.inf
 
     def close(self) -> None:
