@@ -1,4 +1,5 @@
-# make run [SEED=3] [SCENE=scene.yaml] [CONFIG=config.yaml] [VIEWER=1]   clear a table through the ROS graph
+# make run [SEED=3] [SCENE=scene.yaml] [CONFIG=config.yaml] [VIEWER=1] [ML=120] [SKILL=clear|pour]
+#              clear a table and pour a drink through the ROS graph
 # make test    lint, check types and layers, and run the tests
 # make setup   only the set-up that both do for themselves
 # make reference   rewrite docs/reference.md
@@ -19,7 +20,8 @@ OLD_NUMPY = $(shell $(BIN)/python -c 'import numpy as n; print("yes" * (n.lib.Nu
 
 run: setup
 	@$(ROS) exec $(BIN)/python -m busser_ros.run $(if $(SEED),--seed "$(SEED)") $(if $(SCENE),--scene "$(SCENE)") \
-		$(if $(CONFIG),--config "$(CONFIG)") $(if $(filter-out 0,$(VIEWER)),--viewer)
+		$(if $(CONFIG),--config "$(CONFIG)") $(if $(filter-out 0,$(VIEWER)),--viewer) \
+		$(if $(ML),--ml "$(ML)") $(if $(SKILL),--skill "$(SKILL)")
 
 test: setup
 	$(BIN)/python -m ruff check

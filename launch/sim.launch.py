@@ -1,4 +1,4 @@
-"""The graph against MuJoCo. Launching moves nothing: send it a `clear_table` goal."""
+"""The graph against MuJoCo. Launching moves nothing: send it a `clear_table` or `pour` goal."""
 
 from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
@@ -19,7 +19,10 @@ def start_nodes(context: LaunchContext) -> list[Node]:
     given = context.launch_configurations
     parameters = {name: given[short] for short, name in SHORTHANDS.items() if given[short]}
     parameters["use_sim_time"] = given["use_sim_time"].lower() == "true"
-    arguments = ["--params-file", given["params_file"]] if given["params_file"] else []
+    # A drawn table gets a cup and a scale. This comes first, so that a parameter file overrides it.
+    station = given["skill"] != "clear" and not (given["config"] or given["scene"])
+    arguments = parameter_arguments({"serving.enabled": True} if station else {})
+    arguments += ["--params-file", given["params_file"]] if given["params_file"] else []
     arguments += [*parameter_arguments(parameters), "--log-level", given["log_level"]]
     return [
         Node(
@@ -41,7 +44,7 @@ def generate_launch_description() -> LaunchDescription:
 
     return LaunchDescription(
         [
-            argument("skill", "clear", "The skill whose nodes start.", *SKILLS),
+            argument("skill", "serve", "Whose nodes start: serve is clear and pour.", *SKILLS),
             argument("namespace", "", "Namespace of every node"),
             argument("params_file", "", "A ROS parameter file"),
             argument(

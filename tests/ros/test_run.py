@@ -35,10 +35,13 @@ def run(tmp_path):
     return start
 
 
-def test_the_graph_clears_a_table(run, tmp_path):
+def test_the_graph_clears_a_table_and_pours_a_drink(run, tmp_path):
     process = run()
     assert process.returncode == 0, process.stdout + process.stderr
-    assert re.search(r"verdict: (\d) of \1 glasses on the tray\n", process.stdout)
+    verdict = (
+        r"verdict: (\d) of \1 glasses on the tray; (\S+) mL poured, 0.0 mL spilled, and the cup is back\n"
+    )
+    assert float(re.search(verdict, process.stdout)[2]) == pytest.approx(120, abs=5)
     with Image.open(tmp_path / "run.png") as picture:
         assert min(picture.size) > 200
     assert not any("Traceback" in log.read_text() for log in tmp_path.glob("logs/*.log"))
@@ -49,6 +52,12 @@ def test_a_full_tray_is_named(run):
     assert process.returncode == 1, process.stdout + process.stderr
     assert "Failed: tray full" in process.stdout
     assert "verdict: 8 of 9 glasses on the tray\n" in process.stdout
+
+
+def test_too_much_is_refused_before_the_graph_starts(run):
+    process = run("--ml", "500")
+    assert (process.returncode, process.stdout) == (2, "")
+    assert process.stderr == "busser: cannot pour 500 mL from a cup that holds 220 mL\n"
 
 
 @pytest.mark.parametrize("option", ["--scene", "--config"])
@@ -64,7 +73,7 @@ def test_a_bad_file_gets_one_line(run, tmp_path, option):
 def test_an_interrupted_run_leaves_no_process(tmp_path, how, status):
     with subprocess.Popen([*RUN, "--out", tmp_path], stdout=subprocess.PIPE, text=True) as process:
         assert any("showing the hand" in line for line in process.stdout)
-        assert len(processes_naming(tmp_path)) == 6
+        assert len(processes_naming(tmp_path)) == 7
         process.send_signal(how)
         assert process.wait(120) == status
     assert wait_for(lambda: not processes_naming(tmp_path), 120)

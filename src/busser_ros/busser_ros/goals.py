@@ -83,10 +83,10 @@ class Goal:
             self._cancelled = True
             self._soon(self._send_cancel)
 
-    def stop(self) -> None:
+    def stop(self, seconds: float = _ANSWER_TIME) -> None:
         """Cancel, and wait until the server has ended the goal."""
         self.cancel()
-        if not wait_for(lambda: self.ended, _ANSWER_TIME):
+        if not wait_for(lambda: self.ended, seconds):
             raise SkillError(Failure.ARM_FAULT, f"{self._action.name} did not confirm that it has stopped")
 
     def _soon(self, call: Callable[[], None]) -> None:

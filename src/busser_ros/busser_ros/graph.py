@@ -6,13 +6,25 @@ from collections.abc import Mapping
 from busser.errors import InputError
 
 SIMULATOR = ("world", "tof_camera")
-SKILLS = {"clear": ("scene_perception", "symbolic_planner", "hand_planner")}
+SKILLS = {
+    "serve": ("scene_perception", "symbolic_planner", "hand_planner", "pour_controller"),
+    "clear": ("scene_perception", "symbolic_planner", "hand_planner"),
+    "pour": ("scene_perception", "hand_planner", "pour_controller"),
+}
+RIG = ("force_sensor", "pour_controller")
+WIND_DOWN = 25.0  # s that a node may take after a signal: a pour returns its cup and lets the scale settle
 
 
-def simulated_nodes(skill: str = "clear") -> tuple[str, ...]:
+def simulated_nodes(skill: str = "serve") -> tuple[str, ...]:
     if skill not in SKILLS:
         raise InputError(f"skill: expected {' or '.join(SKILLS)}, found {skill!r}")
     return SIMULATOR + SKILLS[skill]
+
+
+def namespace_of(node: str, namespace: str) -> str:
+    """The absolute namespace of `node`, in a graph that runs in `namespace`."""
+    parts = (namespace.strip("/"), "scale" if node == "force_sensor" else "")
+    return "/" + "/".join(filter(None, parts))
 
 
 def parameter_arguments(parameters: Mapping[str, object]) -> list[str]:

@@ -16,7 +16,7 @@ from rclpy.parameter import Parameter
 
 from busser.errors import InputError
 from busser_ros.goals import wait_for
-from busser_ros.graph import parameter_arguments
+from busser_ros.graph import namespace_of, parameter_arguments
 
 _DOMAINS = range(215, 232)  # valid on Linux, and above the 0 to 101 that labs use
 _EXIT_TIME = 5.0  # s
@@ -33,7 +33,7 @@ class LocalGraph(ExitStack):
         super().__init__()
         self.processes: dict[str, subprocess.Popen[bytes]] = {}
         self.logs = logs
-        self._arguments = ["--ros-args", "-r", f"__ns:={namespace}", *parameter_arguments(parameters)]
+        self._namespace, self._arguments = namespace, parameter_arguments(parameters)
         logs.mkdir(parents=True, exist_ok=True)
         for name in ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER", "ROS_LOCALHOST_ONLY"):
             os.environ.pop(name, None)
@@ -54,6 +54,7 @@ class LocalGraph(ExitStack):
         for name in names:
             # With setpriv, the kernel ends the node even if this process is killed outright.
             command = ["setpriv", "--pdeathsig", "TERM", sys.executable, "-m", f"busser_ros.nodes.{name}"]
+            command += ["--ros-args", "-r", f"__ns:={namespace_of(name, self._namespace)}"]
             with (self.logs / f"{name}.log").open("wb") as log:
                 self.processes[name] = subprocess.Popen(
                     [*command, *self._arguments, "--disable-external-lib-logs"],

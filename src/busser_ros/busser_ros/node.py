@@ -18,13 +18,13 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 
 from busser.errors import InputError
+from busser_ros.graph import WIND_DOWN
 from busser_ros.parameters import declare
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)  # hears either kind of publisher
 
-_WIND_DOWN = 3.0  # s that a node has to make things safe after a signal
-_LAST_WORDS = 0.3  # s more, in which the result of an interrupted goal reaches its client
+_LAST_WORDS = 0.3  # s after winding down, in which the result of an interrupted goal reaches its client
 _Result = TypeVar("_Result")
 
 
@@ -57,14 +57,15 @@ class BusserNode(Node):
             self.get_logger().warning(f"{self.resolve_topic_name(topic)}: {cause}")
 
     def wind_down(self) -> bool:
-        """Called after SIGINT or SIGTERM, with ROS still working, until it says that all is safe."""
+        """Called after a signal, with ROS still working, until it says that all is safe."""
         return True
 
 
 def spin(make_node: Callable[[], BusserNode]) -> None:
-    """Run a node until SIGINT or SIGTERM. Bad input ends it with one line and status 2."""
+    """Run a node until SIGINT, SIGTERM or SIGHUP. Bad input ends it with one line and status 2."""
     signals: list[int] = []
-    for number in (signal.SIGINT, signal.SIGTERM):
+    under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
+    for number in (signal.SIGINT, signal.SIGTERM, *(() if under_nohup else (signal.SIGHUP,))):
         signal.signal(number, lambda received, _: signals.append(received))
     try:
         _initialise()
@@ -88,7 +89,7 @@ def _serve(node: BusserNode, signals: list[int]) -> None:
     try:
         spin_until(lambda: signals, math.inf)
     finally:
-        spin_until(node.wind_down, _WIND_DOWN)
+        spin_until(node.wind_down, WIND_DOWN)
         spin_until(lambda: False, _LAST_WORDS)
         executor.shutdown()
         node.destroy_node()

@@ -12,6 +12,8 @@ from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescri
 from rclpy.node import Node
 
 from busser.config import Config, parameter
+from busser.devices.dynamixel import ServoSettings
+from busser.devices.scales import ScaleSettings
 from busser.errors import InputError
 from busser.files import Strict, explain, load_yaml
 
@@ -22,6 +24,7 @@ class Frames(Strict):
     base: str = parameter("base_link", "The arm's base", min_length=1)
     table: str = parameter("table", "The fitted table, in which scenes and goals are given", min_length=1)
     camera: str = parameter("camera_optical", "The optical frame of `tof_camera`", min_length=1)
+    scale: str = parameter("scale", "The frame of `scale/wrench`", min_length=1)
     table_parent: Literal["base", "camera"] = parameter(
         "base", "Choose camera when another node already gives the optical frame a parent"
     )
@@ -40,6 +43,20 @@ class Depth(Strict):
     integer_unit: float = parameter(0.001, "One count of a 16UC1 image", "m", ge=1e-6, le=0.1)
 
 
+class Scale(ScaleSettings):
+    address: str = parameter("", "For `force_sensor`: a serial port, or udp://HOST[:PORT] for an ATI Net F/T")
+
+
+class Servo(ServoSettings):
+    port: str = parameter("", "Serial port of `pour_controller`'s own Dynamixel; without one, the arm pours")
+
+
+class Pouring(Strict):
+    weights: str = parameter(
+        "", "The controller's weights, from `busser train pour`; otherwise the shipped ones"
+    )
+
+
 class Parameters(Config):
     """Every node takes all of these, so that one `/**` section of a parameter file serves the graph."""
 
@@ -47,6 +64,9 @@ class Parameters(Config):
     frames: Frames = Frames()
     simulation: Simulation = Simulation()
     depth: Depth = Depth()
+    scale: Scale = Scale()
+    servo: Servo = Servo()
+    pouring: Pouring = Pouring()
 
     def for_library(self) -> Config:
         return Config(**{name: getattr(self, name) for name in Config.model_fields})

@@ -1,4 +1,4 @@
-"""`make run`: the simulated graph clears one table."""
+"""`make run`: the simulated graph clears one table and pours a drink."""
 
 import argparse
 import math
@@ -6,32 +6,40 @@ import signal
 import sys
 import time
 from collections import deque
+from collections.abc import Callable, Sequence
 from dataclasses import fields
 from pathlib import Path
+from typing import Any
 
-from busser_interfaces.action import ClearTable, MoveObject
+from busser_interfaces.action import ClearTable, MoveObject, Pour
 from busser_interfaces.msg import HandBelief, Outcome, Scene
 from busser_interfaces.srv import Judge
 
+from busser.config import Config
 from busser.errors import Failure, InputError, SkillError
 from busser.sim.scenes import demo_setup
+from busser.sim.spec import SceneSpec
 from busser.sim.verdict import Verdict
+from busser.skills.serve.job import serving_request
 from busser_ros.convert.basics import to_seconds
 from busser_ros.goals import RemoteAction
-from busser_ros.graph import simulated_nodes
+from busser_ros.graph import SKILLS, WIND_DOWN, simulated_nodes
 from busser_ros.local_graph import GraphError, LocalGraph
 from busser_ros.node import NEWEST
 from busser_ros.parameters import resolve
 
+_ACTIONS = {"clear_table": ClearTable, "move_object": MoveObject, "pour": Pour}
 _START_TIME = 600.0  # s; a first start compiles and solves
 _JOB_TIME = 3600.0  # s
 _STEADY_SCENES, _FRESH = 5, 0.3  # so many scenes in a row, each at most so many seconds old
 
 
-def wait_until_ready(graph: LocalGraph) -> tuple[RemoteAction, RemoteAction]:
-    """The actions `clear_table` and `move_object`, once both are served and scenes arrive promptly."""
+def wait_until_ready(
+    graph: LocalGraph, names: Sequence[str] = ("clear_table", "move_object")
+) -> list[RemoteAction]:
+    """The actions of those `names`, once all are served and scenes arrive promptly."""
     node = graph.node
-    actions = RemoteAction(node, ClearTable, "clear_table"), RemoteAction(node, MoveObject, "move_object")
+    actions = [RemoteAction(node, _ACTIONS[name], name) for name in names]
     ages = deque([math.inf], maxlen=_STEADY_SCENES)
 
     def on_scene(scene: Scene) -> None:
@@ -44,42 +52,84 @@ def wait_until_ready(graph: LocalGraph) -> tuple[RemoteAction, RemoteAction]:
     return actions
 
 
-def clear(graph: LocalGraph, picture: Path) -> bool:
-    """Whether the robot says that the table is clear, and the simulator agrees."""
-    started = time.monotonic()
-    last_step = ""
+class Job:
+    """The goals of one run, told as they go."""
 
-    def say(text: str) -> None:
-        print(f"{time.monotonic() - started:6.1f} s  {text}", flush=True)
+    def __init__(self, graph: LocalGraph) -> None:
+        self._graph, self._started, self._last_step = graph, time.monotonic(), ""
+        graph.node.create_subscription(HandBelief, "hand/belief", self._on_hand, 10)
 
-    def on_hand(belief: HandBelief) -> None:
-        nonlocal last_step
-        if belief.step != last_step:
-            last_step = belief.step
-            say(f"    {belief.step}")
+    def do(self, clear: bool, pour: Pour.Goal | None, picture: Path) -> bool:
+        """Whether the robot says that all went well, and the simulator agrees."""
+        graph = self._graph
+        self._say(f"Starting {', '.join(graph.processes)} in ROS domain {graph.domain}")
+        names = ["clear_table"] * clear + ["pour"] * (pour is not None) + ["move_object"]
+        actions = dict(zip(names, wait_until_ready(graph, names), strict=True))
+        done = not clear or self._clear(actions["clear_table"])
+        if done and pour is not None:
+            done = self._pour(actions["pour"], pour)
+        verdict = graph.call(Judge, "world/judge", target_ml=0.0 if pour is None else pour.millilitres)
+        table = Verdict(*(getattr(verdict, field.name) for field in fields(Verdict)))
+        self._say(f"The simulator's verdict: {table}" + f"; {verdict.drink}" * (pour is not None))
+        if verdict.picture_error:
+            raise InputError(verdict.picture_error)
+        self._say(f"Picture: {picture}")
+        return (
+            done and (verdict.success if clear else not verdict.dropped) and (pour is None or verdict.served)
+        )
 
-    say(f"Starting {', '.join(graph.processes)} in ROS domain {graph.domain}")
-    graph.node.create_subscription(HandBelief, "hand/belief", on_hand, 10)
-    action, _ = wait_until_ready(graph)
-    say("Sending clear_table")
-    goal = action.send(ClearTable.Goal(), _JOB_TIME, lambda feedback: say(feedback.decision.reason))
-    try:
-        graph.until(goal.done, _JOB_TIME, "clear_table")
-    except KeyboardInterrupt:
-        goal.stop()
-        raise
-    result, outcome = goal.result, goal.result.outcome
-    if outcome.code == Outcome.SUCCEEDED:
-        say(f"Cleared {result.glasses} glasses in {result.moves} moves")
-    else:
-        held = "; a glass is still held" * outcome.holding
-        say(f"Failed: {Failure(outcome.code).words}: {outcome.detail}{held}")
-    verdict = graph.call(Judge, "world/judge")
-    say(f"The simulator's verdict: {Verdict(*(getattr(verdict, field.name) for field in fields(Verdict)))}")
-    if verdict.picture_error:
-        raise InputError(verdict.picture_error)
-    say(f"Picture: {picture}")
-    return outcome.code == Outcome.SUCCEEDED and verdict.success
+    def _clear(self, action: RemoteAction) -> bool:
+        result = self._send(action, ClearTable.Goal(), lambda feedback: self._say(feedback.decision.reason))
+        if result.outcome.code == Outcome.SUCCEEDED:
+            self._say(f"Cleared {result.glasses} glasses in {result.moves} moves")
+        return result.outcome.code == Outcome.SUCCEEDED
+
+    def _pour(self, action: RemoteAction, goal: Pour.Goal) -> bool:
+        quarters = 0
+
+        def on_feedback(feedback: Pour.Feedback) -> None:
+            nonlocal quarters
+            if quarters < (reached := int(4 * feedback.progress.poured_ml / goal.millilitres)) < 4:
+                quarters = reached
+                self._say(f"        {feedback.progress.poured_ml:.0f} mL")
+
+        result = self._send(action, goal, on_feedback)
+        self._say(
+            f"The scale shows {result.poured_ml:.1f} of {goal.millilitres:g} mL after {result.seconds:.1f} s"
+        )
+        return result.outcome.code == Outcome.SUCCEEDED
+
+    def _send(self, action: RemoteAction, request: Any, on_feedback: Callable[[Any], None]) -> Any:
+        name = action.name.lstrip("/")
+        self._say(f"Sending {name}")
+        goal = action.send(request, _JOB_TIME, on_feedback)
+        try:
+            self._graph.until(goal.done, _JOB_TIME, name)
+        except KeyboardInterrupt:
+            goal.stop(WIND_DOWN)
+            raise
+        if (outcome := goal.result.outcome).code != Outcome.SUCCEEDED:
+            held = "; a glass is still held" * outcome.holding
+            self._say(f"Failed: {Failure(outcome.code).words}: {outcome.detail}{held}")
+        return goal.result
+
+    def _on_hand(self, belief: HandBelief) -> None:
+        if belief.step != self._last_step:
+            self._last_step = belief.step
+            self._say(f"    {belief.step}")
+
+    def _say(self, text: str) -> None:
+        print(f"{time.monotonic() - self._started:6.1f} s  {text}", flush=True)
+
+
+def _pour_goal(skill: str, millilitres: float, spec: SceneSpec, config: Config) -> Pour.Goal | None:
+    """Raises `InputError` now for what `pour` would refuse only after the table is cleared."""
+    if skill == "pour" and spec.station is None:
+        raise InputError("skill pour: the table has no cup; see `station` in a scene, or `serving.enabled`")
+    if skill == "clear" or spec.station is None:
+        return None
+    serving_request(config, millilitres, config.serving.start_ml)
+    return Pour.Goal(millilitres=millilitres, liquid=spec.station.liquid)
 
 
 def main() -> None:
@@ -88,6 +138,8 @@ def main() -> None:
     parser.add_argument("--seed", default="0", help="draws the scene and the camera's noise")
     parser.add_argument("--scene", type=Path, help="a scene file, instead of a drawn scene")
     parser.add_argument("--config", type=Path, help="a configuration file")
+    parser.add_argument("--skill", choices=SKILLS, default="serve", help="serve is clear, and then pour")
+    parser.add_argument("--ml", type=float, default=120.0, help="to pour, if the table has a cup")
     parser.add_argument("--viewer", action="store_true", help="open MuJoCo's viewer")
     parser.add_argument("--out", type=Path, default=Path("out"), help="folder for the picture and the logs")
     options = parser.parse_args()
@@ -103,11 +155,12 @@ def main() -> None:
         signal.signal(number, signal.default_int_handler)
     try:
         seed = resolve(parameters).simulation.seed
-        _, config = demo_setup(seed, options.scene, options.config)
+        spec, config = demo_setup(seed, options.scene, options.config)
+        pour = _pour_goal(options.skill, options.ml, spec, config)
         parameters["serving.enabled"] = config.serving.enabled
         with LocalGraph(options.out / "logs", {**parameters, "use_sim_time": True}) as graph:
-            graph.start(simulated_nodes())
-            sys.exit(0 if clear(graph, picture) else 1)
+            graph.start(simulated_nodes("clear" if pour is None else options.skill))
+            sys.exit(0 if Job(graph).do(options.skill != "pour", pour, picture) else 1)
     except (InputError, OSError, GraphError, SkillError) as error:
         print("busser:", error, file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError | OSError) else 1)

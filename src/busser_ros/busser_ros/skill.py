@@ -9,6 +9,7 @@ from busser_interfaces import msg
 from rclpy.action import CancelResponse, GoalResponse
 from rclpy.action.server import ServerGoalHandle
 from std_msgs.msg import Empty, Header
+from std_srvs.srv import Trigger
 
 from busser.errors import Failure, SkillError
 from busser.perception.scene import Scene
@@ -34,6 +35,7 @@ class SkillNode(BusserNode):
         self._goal: ServerGoalHandle | None = None
         self._interrupted = threading.Event()
         self.watch = Watch(self, self, self.config.motion.stale_after, self._interrupted.is_set)
+        self.needs_arm = True
         self._closing = False
         self._claims: dict[str, float] = {}  # another skill -> when its claim lapses
         self.create_subscription(msg.Scene, "scene", self._on_scene, NEWEST)
@@ -52,6 +54,18 @@ class SkillNode(BusserNode):
             goal_callback=self._on_goal,
             cancel_callback=self._on_cancel,
         )
+
+    def serve_stop(self) -> None:
+        """Offer `stop`, which one node of a graph does for all."""
+        stops = self.create_publisher(Empty, "stopped", 1)
+
+        def stop(_: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+            self.interrupt()
+            stops.publish(Empty())
+            response.success = True
+            return response
+
+        self.create_service(Trigger, "stop", stop)
 
     def perform(self, goal: Any, result: Any) -> None:
         """Do the goal on the worker thread and fill in `result`, or raise `SkillError`."""
@@ -95,12 +109,12 @@ class SkillNode(BusserNode):
         self._scene = scene
 
     def _on_claim(self, claim: msg.ArmClaim) -> None:
-        if claim.skill != self.action:
+        if self.needs_arm and claim.skill != self.action:
             self._claims[claim.skill] = time.monotonic() + _CLAIM_LAPSES * claim.held
 
     def _repeat_claim(self) -> None:
         if self._goal is not None:
-            self._claim_publisher.publish(msg.ArmClaim(skill=self.action, held=True))
+            self._claim_publisher.publish(msg.ArmClaim(skill=self.action, held=self.needs_arm))
 
     def _on_goal(self, goal: Any) -> GoalResponse:
         holders = {skill for skill, lapses in self._claims.items() if time.monotonic() < lapses}
@@ -108,7 +122,9 @@ class SkillNode(BusserNode):
         if self._goal is not None:
             holders.add(self.action)
         if holders or self._closing:
-            cause = f"{' and '.join(sorted(holders))} has the arm" if holders else "the node is shutting down"
+            cause = (
+                f"{' and '.join(sorted(holders))} is under way" if holders else "the node is shutting down"
+            )
             self.get_logger().warning(f"Refused a goal: {cause}")
             return GoalResponse.REJECT
         return GoalResponse.ACCEPT
@@ -140,8 +156,8 @@ class SkillNode(BusserNode):
             wait_for(lambda: self.connected() or self._interrupted.is_set(), _DISCOVERY)
             try:
                 self.perform(goal, result)
-            except SkillError:
-                if self._interrupted.is_set():
+            except SkillError as error:
+                if error.failure is Failure.ARM_FAULT and self._interrupted.is_set():
                     self.watch.check()  # a stop aborts the arm's goals too, which is no fault of the arm
                 raise
             finally:

@@ -1,13 +1,12 @@
 """The action `move_object`, and the service `stop`."""
 
-from busser.skills.reach.alignment import prepare
-from busser.skills.reach.mover import HandMover, holds_something
 from busser_interfaces.action import MoveObject
 from busser_interfaces.msg import HandBelief
-from std_msgs.msg import Bool, Empty
-from std_srvs.srv import Trigger
+from std_msgs.msg import Bool
 
 from busser.devices.vx300s import VX300S
+from busser.skills.reach.alignment import prepare
+from busser.skills.reach.mover import HandMover, holds_something
 from busser.skills.reach.request import HandProgress
 from busser_ros.convert.skills import from_move_goal, to_hand_belief
 from busser_ros.node import LATCHED, spin
@@ -22,9 +21,8 @@ class HandPlanner(SkillNode):
         self._arm = RemoteArm(self, VX300S)
         self._beliefs = self.create_publisher(HandBelief, "hand/belief", 10)
         self._holdings = self.create_publisher(Bool, "hand/holding", LATCHED)
-        self._stops = self.create_publisher(Empty, "stopped", 1)
         self._announced: bool | None = None
-        self.create_service(Trigger, "stop", self._stop)
+        self.serve_stop()
         self.every(0.1, self._announce_holding)
         self.offer()
 
@@ -54,12 +52,6 @@ class HandPlanner(SkillNode):
         if (holding := self.holding()) != self._announced:
             self._announced = holding
             self._holdings.publish(Bool(data=holding))
-
-    def _stop(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        self.interrupt()
-        self._stops.publish(Empty())
-        response.success = True
-        return response
 
 
 def main() -> None:

@@ -1,0 +1,120 @@
+"""The two things that can tip a cup: a servo of its own, and the arm."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from busser_interfaces.action import Pour
+from busser_interfaces.msg import HandBelief
+from std_srvs.srv import Trigger
+
+from busser.devices.clock import SteadyClock
+from busser.devices.dynamixel import open_servo
+from busser.devices.vx300s import VX300S
+from busser.errors import Failure, InputError, SkillError
+from busser.skills.pour.controller import Controller
+from busser.skills.pour.job import pour
+from busser.skills.pour.request import PourProgress, PourRequest, PourResult
+from busser.skills.pour.tipper import NEARLY_UPRIGHT
+from busser.skills.reach.alignment import prepare
+from busser.skills.reach.mover import holds_something
+from busser.skills.reach.request import HandProgress
+from busser.skills.serve.job import Server, serving_request
+from busser_ros.convert.pouring import amount_of
+from busser_ros.convert.skills import to_hand_belief
+from busser_ros.pacing import PacingClock
+from busser_ros.remote_arm import RemoteArm
+from busser_ros.remote_scale import RemoteScale
+from busser_ros.skill import SkillNode
+
+Report = Callable[[PourProgress], None]
+
+
+class RigPourer:
+    """Opens the servo for each goal, which takes the cup to be upright where it then stands."""
+
+    def __init__(self, node: SkillNode) -> None:
+        self._node, self._clock = node, SteadyClock()
+        self.scale = RemoteScale(node, self._clock.now)
+        self._may_be_tilted = False
+        node.needs_arm = False
+        node.serve_stop()
+        node.create_service(Trigger, "confirm_upright", self._confirm_upright)
+
+    def request(self, goal: Pour.Goal) -> PourRequest:
+        millilitres, density = amount_of(goal)
+        return PourRequest(millilitres, goal.start_ml, goal.cup_height_mm, goal.cup_diameter_mm, density)
+
+    def pour(self, request: PourRequest, controller: Controller, report: Report) -> PourResult:
+        if self._may_be_tilted:
+            cure = f"stand it upright and call {self._node.resolve_service_name('confirm_upright')}"
+            raise SkillError(Failure.SERVO_FAULT, f"the last pour may have left the cup tilted; {cure}")
+        try:
+            with open_servo(clock=self._clock, **self._node.settings.servo.model_dump()) as servo:
+                self._may_be_tilted = True
+                result = pour(
+                    request,
+                    servo,
+                    self.scale,
+                    self._clock,
+                    controller=controller,
+                    cancelled=self._node.watch.cancelled,
+                    report=report,
+                )
+        except InputError as error:
+            raise SkillError(Failure.SERVO_FAULT, str(error)) from error
+        left_tilted = bool((abs(result.trace.angle[-1:]) > NEARLY_UPRIGHT).any())
+        self._may_be_tilted = left_tilted or result.failure is Failure.SERVO_FAULT
+        return result
+
+    def connected(self) -> bool:
+        return True  # the pour itself waits for the scale
+
+    def stand_still(self) -> None:
+        """Closing the servo has seen to that."""
+
+    def holding(self) -> bool:
+        return False
+
+    def _confirm_upright(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+        self._may_be_tilted, response.success = False, True
+        return response
+
+
+class ArmPourer:
+    def __init__(self, node: SkillNode) -> None:
+        prepare()
+        self._node, self._clock = node, PacingClock(node.now)
+        self.scale = RemoteScale(node, node.now)
+        self._arm = RemoteArm(node, VX300S)
+        self._beliefs = node.create_publisher(HandBelief, "hand/belief", 10)
+
+    def request(self, goal: Pour.Goal) -> PourRequest:
+        if goal.cup_height_mm or goal.cup_diameter_mm:
+            raise InputError("a cup's size is for the rig: the arm's cup is `serving.cup`")
+        config, (millilitres, density) = self._node.config, amount_of(goal)
+        return serving_request(config, millilitres, goal.start_ml or config.serving.start_ml, density)
+
+    def pour(self, request: PourRequest, controller: Controller, report: Report) -> PourResult:
+        # Only the pour's loop gets smoothed time: the age of a frame is judged by the true one.
+        def on_pour(progress: PourProgress) -> None:
+            self._clock.smooth = True
+            report(progress)
+
+        def on_hand(progress: HandProgress) -> None:
+            self._clock.smooth = False
+            self._beliefs.publish(to_hand_belief(progress, self._node.header()))
+
+        self._clock.smooth = False
+        watch = replace(self._node.watch, clock=self._clock)
+        server = Server(self._arm, self.scale, watch, self._node.config, on_hand)
+        return server.serve(request, controller, on_pour)
+
+    def connected(self) -> bool:
+        return self._node.latest_stamp() is not None and self._arm.connected()
+
+    def stand_still(self) -> None:
+        self._arm.stand_still()
+
+    def holding(self) -> bool:
+        state = self._arm.state()
+        return state is not None and bool(holds_something(state))
