@@ -1,3 +1,4 @@
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -86,6 +87,11 @@ def test_neighbours_far_from_the_tray_are_stacked_on_the_table():
     move = decide(stack(1, "B", at=(0.25, -0.3)), stack(2, "S", at=(0.25, -0.2)))
     assert (move.source, move.host) == (2, 1)
     assert "saves travel" in move.reason
+
+
+def test_a_stack_in_plain_view_goes_before_one_behind_it():
+    behind = replace(stack(1, "BS", at=(0.3, 0.0)), screened=True)
+    assert decide(behind, stack(2, "BS", at=(0.4, 0.0))).source == 2
 
 
 def test_a_stack_of_four_is_avoided_while_a_place_is_free():

@@ -1,6 +1,6 @@
 """Everything believed about the table during one job, fused over frames and carried across moves."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import count
 
 import numpy as np
@@ -19,9 +19,10 @@ from busser.skills.reach.request import Obstacle, Site
 _SAME = 0.03  # m within which two sightings are of one thing
 _ON_PLACE = 0.03  # m within which a stack stands on a tray place; farther off, it is picked up again
 _OVERLAPPING = 0.065  # m
-_MOST_UNSEEN = (
-    0.06  # m; a stack that is not sighted is kept only if another stands this near its line of sight
-)
+_SCREEN_WIDTH, _SCREEN_DEPTH = (
+    0.055,
+    0.22,
+)  # m beside and along a line of sight, within which a stack hides another
 
 
 class TableBelief:
@@ -33,13 +34,14 @@ class TableBelief:
         self._tracks: dict[int, Track] = {}
         self._ground: Ground | None = None
         self._tray: TrayPose | None = None
+        self._camera: Floats = np.zeros(2)
         self._just_placed: int | None = None
         self.things: list[Thing] = []
         self.lost_a_glass = False
 
     def observe(self, scenes: Sequence[Scene]) -> None:
         scene = scenes[-1]
-        if scene.base_from_table is None or scene.occupancy is None:
+        if scene.base_from_table is None or scene.table_from_camera is None or scene.occupancy is None:
             raise SkillError(Failure.HAND_NOT_SEEN, "the camera has not yet seen the hand")
         self._tray = scene.tray or self._tray
         if self._tray is None:
@@ -47,6 +49,7 @@ class TableBelief:
             raise SkillError(
                 Failure.TRAY_NOT_SEEN, f"nothing of {tray.length} × {tray.width} m lies on the table"
             )
+        self._camera = scene.table_from_camera[:2, 3]
         self._update_tracks(scenes)
         self.things = [
             thing
@@ -119,9 +122,8 @@ class TableBelief:
         for track in self._tracks.values():
             distances = [apart(place, track.position) for place in places]
             place = int(np.argmin(distances)) if min(distances) < _ON_PLACE else None
-            stacks.append(
-                StackBelief(track.id, track.position, track.probabilities, place, max(track.looks, 1))
-            )
+            looks, screened = max(track.looks, 1), _screened(track, self._tracks.values(), self._camera)
+            stacks.append(StackBelief(track.id, track.position, track.probabilities, place, looks, screened))
         hiding = [HidingPlace(key, fits) for key in self._tracks if (fits := self._ground.could_hide(key))]
         return TableView(tuple(stacks), places, tuple(hiding), self.spare_spot() if hiding else None)
 
@@ -137,12 +139,15 @@ def _out_of_sight(track: Track, others: Sequence[Track], scene: Scene) -> bool:
         return False
     if any(apart(other.position, track.position) < _OVERLAPPING for other in others):
         return False
-    camera = scene.table_from_camera[:2, 3]
+    return _screened(track, others, scene.table_from_camera[:2, 3])
+
+
+def _screened(track: Track, others: Iterable[Track], camera: Floats) -> bool:
     ray = track.position[:2] - camera
     distance = np.hypot(*ray)
     for other in others:
         x, y = other.position[:2] - camera
         nearer = distance - (x * ray[0] + y * ray[1]) / distance
-        if 2 * _SAME < nearer < 0.3 and abs(x * ray[1] - y * ray[0]) / distance < _MOST_UNSEEN:
+        if _SAME < nearer < _SCREEN_DEPTH and abs(x * ray[1] - y * ray[0]) / distance < _SCREEN_WIDTH:
             return True
     return False

@@ -16,6 +16,7 @@ class StackBelief:
     probabilities: Floats  # over `CONTENTS`
     place: int | None = None  # index of the tray place that it stands on
     looks: int = 1  # surveys since its view last changed
+    screened: bool = False  # another stack stands between it and the camera
 
     @property
     def contents(self) -> Contents:

@@ -14,6 +14,7 @@ from busser.skills.reach.request import PARK_RADIUS
 
 _ILLEGAL = 3000.0
 _MISJUDGED = 60.0  # gripping or releasing at the height of another stack
+_HALF_SEEN = 2.0  # a stack behind another is placed less surely, and will be in plain view later
 _CARRYING_MORE = 0.4  # for building on the table a stack that must then be carried
 _KEEPS_A_PLACE = 0.5  # a free place has room for surprises
 _TRAVEL_SPEED = 0.3  # m/s, on average
@@ -61,6 +62,7 @@ def move_value(view: TableView, option: Option, hypothesis: Hypothesis, likelies
         return stop_value(view, hypothesis) - _ILLEGAL
     involved = [option.source] if option.host is None else [option.source, option.host]
     value = -MOVE - _MISJUDGED * any(contents[i] != likeliest.contents[i] for i in involved)
+    value -= _HALF_SEEN * sum(view.stacks[i].screened for i in involved)
     contents[option.source] = EMPTY
     if option.host is not None:
         contents[option.host] = carried.joined(host)
