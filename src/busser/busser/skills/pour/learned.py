@@ -16,8 +16,7 @@ DECISION = TICKS_PER_DECISION * TICK  # s
 # The outputs are asinh(value / unit): fine near zero, where the pour is won, and coarse far from it.
 OUTPUT_UNITS = np.array([0.06, 1.0])  # rad/s, mL
 WATCH_SECONDS = 0.85
-RESUME_ML = 0.75
-UNSEEN_MARGIN = 0.07  # share by which more may be on its way than the network thinks
+RESUME_ML = 0.7
 
 
 class Decisions:
@@ -40,7 +39,7 @@ class Decisions:
         self._quick = self._slow = self._flow = self._age = self._poured = 0.0 * attempt.target_ml
         self._angles: tuple[Any, Any, Any] | None = None  # the last, and its two running means
         self._speed = self._watched = 0.0 * attempt.target_ml
-        self.last_tilt = self._greatest = attempt.last_tilt
+        self.last_tilt = attempt.last_tilt
         self._slope: Any = np.inf  # mL/rad
 
     @property
@@ -50,15 +49,8 @@ class Decisions:
     def act(self, angle: Any, outputs: Floats) -> Any:
         """The speed in rad/s, or `BACK`."""
         speed, owed = (np.sinh(outputs) * OUTPUT_UNITS).T
-        owed = owed - UNSEEN_MARGIN * np.maximum(self._attempt.target_ml - self._poured - owed, 0.0)
         is_back = owed <= np.where(self._watched > 0, RESUME_ML, 0.0)
-        self._greatest = np.maximum(self._greatest, angle)
-        # Some cups shed at once all that a new tilt uncovers, so new tilt comes no faster than is owed.
-        is_new = (angle > self._greatest - 0.005) & ((self._quick > 2) | (self.last_tilt > 0))
-        limit = (1.6 + 0.8 * np.maximum(owed, 0.0)) / np.minimum(self._slope, 300.0)
-        speed = np.where(is_new, np.minimum(speed, limit), speed)
-        stops = is_back & (self._watched == 0)
-        self.last_tilt = np.where(stops, np.maximum(angle, self.last_tilt), self.last_tilt)
+        self.last_tilt = np.where(is_back & (self._watched == 0), angle, self.last_tilt)
         self._watched = np.where(is_back, self._watched + DECISION, 0.0)
         self._speed = np.where(is_back, -1.0, speed)
         return np.where(is_back, BACK, speed)
@@ -104,6 +96,26 @@ class Decisions:
         return np.stack([*columns, *self._fixed], axis=-1)
 
 
+class _Guarded(Decisions):
+    """One attempt on a rig, with margins against physics that training lacked."""
+
+    _greatest = 0.0  # rad
+
+    def act(self, angle: float, outputs: Floats) -> float:
+        speed, owed = (np.sinh(outputs) * OUTPUT_UNITS).tolist()
+        # A long drip is the least certain part of the estimate, and what is short can still be added.
+        unseen = self._attempt.target_ml - self._poured - owed
+        owed -= 0.12 * max(unseen - 1.5, 0.0)
+        # Some cups shed at once all that a new tilt uncovers, so new tilt comes no faster than is owed.
+        last_tilt = float(self.last_tilt)
+        self._greatest = max(self._greatest, last_tilt, angle)
+        if angle > self._greatest - 0.005 and (self._quick > 2 or last_tilt > 0):
+            speed = min(speed, (1.6 + 0.8 * max(owed, 0.0)) / min(self._slope, 300.0))
+        speed = float(super().act(angle, np.arcsinh([speed, owed] / OUTPUT_UNITS)))
+        self.last_tilt = max(float(self.last_tilt), last_tilt)  # a resumption may end before it pours
+        return speed
+
+
 class Learned:
     top_ups = 2
 
@@ -111,7 +123,7 @@ class Learned:
         self._weights = load_weights(weights or SHIPPED / "busser.npz", SHAPE)
 
     def begin(self, attempt: Attempt) -> Steer:
-        network, decisions = Running(self._weights), Decisions(attempt)
+        network, decisions = Running(self._weights), _Guarded(attempt)
         due = speed = total = poured = 0.0
         readings = 0
 
@@ -124,7 +136,7 @@ class Learned:
             due = max(due + DECISION, sample.seconds + TICK)
             poured = total / readings if readings else poured
             outputs = network.step(decisions.look(sample.angle, poured, readings > 0))
-            speed = float(decisions.act(sample.angle, outputs))
+            speed = decisions.act(sample.angle, outputs)
             total, readings = 0.0, 0
             return None if decisions.is_over else speed
 

@@ -13,7 +13,7 @@ from busser.training.pour.cloning import clone
 from busser.training.pour.demonstrations import Demonstration, from_recording, synthetic
 from busser.training.pour.fitting import Progress
 
-ROUNDS = 170
+ROUNDS = 300
 FINE_TUNING_ROUNDS = 40
 CLONING_STEPS = 3000
 SYNTHETIC_POURS = 3000
