@@ -1,10 +1,25 @@
-"""A clock that a 60 Hz loop can keep time by."""
+"""What a 60 Hz loop needs to keep time: a clock without steps, and the processor."""
 
 import math
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from time import monotonic, sleep
 
+_PRIORITY = 10  # below ros2_control's 50
 _EASING = 0.2  # s; also the most that it runs ahead of a paused simulator
+
+
+@contextmanager
+def real_time_priority() -> Iterator[None]:
+    """For this thread and the main one, which shares the interpreter with it, if `ulimit -r` allows."""
+    with ExitStack() as undo:
+        with suppress(PermissionError):
+            for thread in (0, os.getpid()):
+                before = os.sched_getscheduler(thread), os.sched_getparam(thread)
+                os.sched_setscheduler(thread, os.SCHED_RR, os.sched_param(_PRIORITY))
+                undo.callback(os.sched_setscheduler, thread, *before)
+        yield
 
 
 class PacingClock:

@@ -28,6 +28,7 @@ from busser_ros.local_graph import GraphError, LocalGraph
 from busser_ros.node import NEWEST
 from busser_ros.parameters import resolve
 
+_Listener = Callable[[Any], None]
 _ACTIONS = {"clear_table": ClearTable, "move_object": MoveObject, "pour": Pour}
 _START_TIME = 600.0  # s; a first start compiles and solves
 _JOB_TIME = 3600.0  # s
@@ -79,10 +80,13 @@ class Job:
         )
 
     def _clear(self, action: RemoteAction) -> bool:
-        result = self._send(action, ClearTable.Goal(), lambda feedback: self._say(feedback.decision.reason))
-        if result.outcome.code == Outcome.SUCCEEDED:
-            self._say(f"Cleared {result.glasses} glasses in {result.moves} moves")
-        return result.outcome.code == Outcome.SUCCEEDED
+        def on_result(result: ClearTable.Result) -> None:
+            if result.outcome.code == Outcome.SUCCEEDED:
+                self._say(f"Cleared {result.glasses} glasses in {result.moves} moves")
+
+        return self._send(
+            action, ClearTable.Goal(), lambda feedback: self._say(feedback.decision.reason), on_result
+        )
 
     def _pour(self, action: RemoteAction, goal: Pour.Goal) -> bool:
         quarters = 0
@@ -93,13 +97,12 @@ class Job:
                 quarters = reached
                 self._say(f"        {feedback.progress.poured_ml:.0f} mL")
 
-        result = self._send(action, goal, on_feedback)
-        self._say(
-            f"The scale shows {result.poured_ml:.1f} of {goal.millilitres:g} mL after {result.seconds:.1f} s"
-        )
-        return result.outcome.code == Outcome.SUCCEEDED
+        def on_result(result: Pour.Result) -> None:
+            self._say(f"Poured {result.poured_ml:.1f} of {goal.millilitres:g} mL in {result.seconds:.1f} s")
 
-    def _send(self, action: RemoteAction, request: Any, on_feedback: Callable[[Any], None]) -> Any:
+        return self._send(action, goal, on_feedback, on_result)
+
+    def _send(self, action: RemoteAction, request: Any, on_feedback: _Listener, on_result: _Listener) -> bool:
         name = action.name.lstrip("/")
         self._say(f"Sending {name}")
         goal = action.send(request, _JOB_TIME, on_feedback)
@@ -108,10 +111,13 @@ class Job:
         except KeyboardInterrupt:
             goal.stop(WIND_DOWN)
             raise
+        finally:
+            if goal.result is not None:
+                on_result(goal.result)
         if (outcome := goal.result.outcome).code != Outcome.SUCCEEDED:
             held = "; a glass is still held" * outcome.holding
             self._say(f"Failed: {Failure(outcome.code).words}: {outcome.detail}{held}")
-        return goal.result
+        return outcome.code == Outcome.SUCCEEDED
 
     def _on_hand(self, belief: HandBelief) -> None:
         if belief.step != self._last_step:

@@ -12,6 +12,7 @@ from busser.skills.pour.learned import Learned
 from busser.skills.pour.request import PourProgress
 from busser_ros.convert.pouring import to_pour_progress
 from busser_ros.node import spin
+from busser_ros.pacing import real_time_priority
 from busser_ros.pourers import ArmPourer, RigPourer
 from busser_ros.skill import SkillNode
 
@@ -43,7 +44,8 @@ class PourController(SkillNode):
                 self.give_feedback(progress=message)
 
         self._pourer.scale.forget()
-        poured = self._pourer.pour(request, self._controller, report)
+        with real_time_priority():
+            poured = self._pourer.pour(request, self._controller, report)
         result.poured_ml, result.seconds = float(poured.poured_ml), float(poured.seconds)
         result.poured_grams = result.poured_ml * request.density
         if poured.failure is not None:
