@@ -38,6 +38,8 @@ def test_a_file_as_editors_save_it_reads_the_same(tmp_path, saved):
         ("tray:\n\tplaces: 2\n", ":2: not valid YAML"),
         ("version: 2\n", ":1: version: Input should be 1"),
         ("tray:\n  places: 5\n", ":1: tray: 5 places need a length of 0.5 m"),
+        ("# nothing\n", ": the file is empty"),
+        ("camera:\n  position: [0.3, 0, 1]\n", ":1: camera: the camera may look down by 50°"),
         ("- 1\n", ":1: expected `key: value` lines"),
         ("a: !!python/object/apply:os.getcwd []\n", ":1: not valid YAML"),
         ("#" * 300_000, ": larger than the limit"),

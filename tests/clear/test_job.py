@@ -79,6 +79,42 @@ def test_a_hidden_glass_is_expected_found_and_cleared(table):
     assert Contents(small=1) in first.hiding_places[0].fits
 
 
+def test_a_glass_hidden_behind_the_tray_is_looked_for(table):
+    assert len(clear(table(("BBB", 0.23, 0.2325), ("S", 0.125, 0.257)))[0].view.stacks) == 1
+
+
+def test_one_blocked_place_leaves_the_other(table):
+    clear(table(("B", 0.4, 0.2), blocks=[{"at": (0.23, 0.25), "size": (0.11, 0.09, 0.12)}]))
+
+
+def test_a_tray_that_is_shifted_is_followed_and_one_that_is_taken_is_named(table):
+    def shift(world, to):
+        tray = world.model.body("tray")
+        change = np.append(np.subtract(to, tray.pos[:2]), 0)
+        tray.pos[:] += change
+        world.data.xpos[tray.id] += change
+        world.data.geom_xpos[world.model.geom_bodyid == tray.id] += change
+        world.spec = world.spec.model_copy(update={"tray": world.spec.tray.model_copy(update={"at": to})})
+
+    robot = table(("B", 0.4, -0.1), ("S", 0.38, 0.12))
+    clear(robot, once("reaching", lambda: shift(robot.world, (0.23, 0.24))))
+    robot = table(("B", 0.4, -0.1))
+    assert failure_of(robot, once("reaching", lambda: shift(robot.world, (3, 3)))) is Failure.TRAY_NOT_SEEN
+    assert robot.world.verdict().dropped == 0
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_heap_of_fallen_glasses_is_never_a_success(table, seed):
+    heap = [{"glasses": g, "at": (0.35, y), "fallen": True} for g, y in (("BB", -0.1), ("B", -0.18))]
+    assert failure_of(table(*heap, seed=seed)) is Failure.GLASS_FALLEN
+
+
+def test_glasses_that_nest_high_are_not_stacked_past_what_the_fingers_reach(table):
+    config = Config(glasses={"big": {"floor": 0.03}, "small": {"floor": 0.03}})
+    clear(table(("B", 0.3, -0.27), ("B", 0.3, -0.15), ("B", 0.42, -0.18), config=config))
+    assert failure_of(table(("BBB", 0.4, -0.1), config=config)) is Failure.UNREACHABLE
+
+
 def test_a_tray_with_three_places(table):
     config = Config(tray={"length": 0.33, "places": 3})
     stacks = ("BS", 0.42, -0.1), ("BS", 0.4, 0.12), ("BSS", 0.3, -0.24)

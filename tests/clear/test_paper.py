@@ -5,7 +5,7 @@ import pytest
 
 from busser.errors import InputError
 from busser.glasses import CONTENTS, EMPTY, MAX_STACK, Contents
-from busser.skills.clear.decisions import Move, StackBelief, Stop, TableView
+from busser.skills.clear.decisions import Block, Move, StackBelief, Stop, TableView
 from busser.skills.clear.paper import PaperPolicy
 
 PLACES = np.array([[0.0, 0.3, 0.0], [0.1, 0.3, 0.0]])
@@ -33,7 +33,7 @@ class Table:
             certain = np.eye(len(CONTENTS))[CONTENTS.index((misread or {}).get(key, held))]
             at = np.array([0.1 * key, 0.0, 0.0]) if place is None else PLACES[place]
             stacks.append(StackBelief(key, at, certain, place))
-        return self.policy.decide(TableView(tuple(stacks), PLACES, blocked=frozenset(blocked)))
+        return self.policy.decide(TableView(tuple(stacks), PLACES, blocked=tuple(blocked)))
 
     def carry_out(self, move):
         source = self.stacks.pop(move.source)
@@ -132,9 +132,9 @@ def test_a_small_glass_that_it_placed_is_remembered_when_missed():
 
 
 def test_blocked_moves_are_avoided():
-    assert Table("B", ("B", "")).decide(blocked=[(0, 100)]).host is None
-    assert Table("B S").decide(blocked=[(0, None)]).source == 1
-    assert isinstance(Table("B").decide(blocked=[(0, None)]), Stop)
+    assert Table("B", ("B", "")).decide(blocked=[Block(0, PLACES[0])]).host is None
+    assert Table("B S").decide(blocked=[Block(0, None)]).source == 1
+    assert isinstance(Table("B").decide(blocked=[Block(0, None)]), Stop)
 
 
 def test_a_tray_without_two_places_is_refused():

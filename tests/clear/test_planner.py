@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from busser.glasses import CONTENTS, EMPTY, MAX_STACK, Contents
-from busser.skills.clear.decisions import Ask, HidingPlace, Look, Move, StackBelief, Stop, TableView
+from busser.skills.clear.decisions import Ask, Block, HidingPlace, Look, Move, StackBelief, Stop, TableView
 from busser.skills.clear.packing import FOUR, LEFT, MOVE, best_value
 from busser.skills.clear.planner import BeliefPolicy
 from busser.skills.clear.tracks import PRIOR, Track, after_move
@@ -129,7 +129,8 @@ def test_doubt_that_changes_nothing_yet_is_left_for_later():
 
 
 def test_a_blocked_move_is_not_tried_again():
-    assert isinstance(decide(stack(1, "B"), blocked=frozenset({(1, None)})), Stop)
+    assert isinstance(decide(stack(1, "B"), blocked=(Block(1, None),)), Stop)
+    assert np.array_equal(decide(stack(1, "B"), blocked=(Block(1, PLACES[0]),)).to, PLACES[1])
 
 
 def test_one_frame_is_exact_bayes_and_repeats_count_for_less():

@@ -44,7 +44,7 @@ def test_every_legal_stack_is_read_and_placed(table, seed, contents):
 
 @pytest.mark.parametrize(
     ("width", "height", "camera"),
-    [(640, 480, (1.0, 0.5, 0.6)), (320, 240, (0.8, -0.1, 0.9)), (1280, 720, (0.7, -0.8, 0.5))],
+    [(640, 480, (1.0, 0.5, 0.6)), (320, 240, (0.9, -0.1, 0.75)), (1280, 720, (0.7, -0.8, 0.5))],
 )
 def test_other_resolutions_and_poses_need_no_setting_but_the_rough_pose(table, width, height, camera):
     config = Config(camera={"position": camera, "looks_at": (0.3, 0.0, 0.08)})

@@ -49,6 +49,13 @@ def test_clearing_leaves_the_cup_and_the_receiver_alone(table):
     assert robot.world.station.load() > 0
 
 
+def test_nothing_is_cleared_while_the_full_cup_is_out_of_its_place(table):
+    robot = table(config=CONFIG, station={"cup_at": (0.4, 0.05)})
+    with pytest.raises(SkillError, match="cup not seen"):
+        clear(robot)
+    assert robot.world.station.drink().cup_is_back
+
+
 def test_a_cancel_leaves_the_cup_upright_in_the_hand_until_the_next_pour(table):
     poured = [0.0]
     robot = table(config=CONFIG, station={}, cancelled=lambda: 30 < poured[0] < 1000)

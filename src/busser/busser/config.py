@@ -19,7 +19,7 @@ class BigGlass(Strict):
 
     bottom_diameter: float = parameter(0.052, "Outside, at the foot", "m", ge=0.02, le=0.08)
     top_diameter: float = parameter(0.074, "Outside, at the rim", "m", ge=0.03, le=0.08)
-    height: float = parameter(0.095, "Foot to rim", "m", ge=0.04, le=0.16)
+    height: float = parameter(0.095, "Foot to rim", "m", ge=0.07, le=0.16)
     floor: float = parameter(0.016, "Height of the inside floor above the foot", "m", ge=0.001, le=0.04)
     wall: float = parameter(0.0012, "Wall thickness", "m", ge=0.0005, le=0.006)
 
@@ -29,7 +29,7 @@ class SmallGlass(BigGlass):
 
     bottom_diameter: float = parameter(0.040, "Outside, at the foot", "m", ge=0.02, le=0.08)
     top_diameter: float = parameter(0.060, "Outside, at the rim", "m", ge=0.03, le=0.08)
-    height: float = parameter(0.086, "Foot to rim", "m", ge=0.04, le=0.16)
+    height: float = parameter(0.086, "Foot to rim", "m", ge=0.07, le=0.16)
 
 
 class SourceCup(BigGlass):
@@ -91,6 +91,10 @@ class CameraMount(Strict):
     def _has_a_direction(self) -> "CameraMount":
         if max(abs(a - b) for a, b in zip(self.position, self.looks_at, strict=True)) < 0.05:
             raise ValueError("looks_at must be at least 0.05 m from position")
+        if abs(self.position[2] - self.looks_at[2]) > math.sin(math.radians(50)) * math.dist(
+            self.position, self.looks_at
+        ):
+            raise ValueError("the camera may look down by 50° at most, or the arm hides the glasses from it")
         return self
 
 
@@ -112,6 +116,11 @@ class Clearing(Strict):
     answer_timeout: float = parameter(30.0, "How long the operator has to answer", "s", ge=1.0, le=600.0)
 
 
+def check_station_places(cup_at: tuple[float, float], scale_at: tuple[float, float]) -> None:
+    if math.dist(cup_at, scale_at) < 0.14:
+        raise ValueError("cup_at and scale_at must be at least 0.14 m apart")
+
+
 class Serving(Strict):
     """Pouring with the arm, from a cup into a big glass on a scale. Places may be 30 mm out."""
 
@@ -130,8 +139,7 @@ class Serving(Strict):
 
     @model_validator(mode="after")
     def _apart(self) -> "Serving":
-        if math.dist(self.cup_at, self.scale_at) < 0.14:
-            raise ValueError("cup_at and scale_at must be at least 0.14 m apart")
+        check_station_places(self.cup_at, self.scale_at)
         return self
 
 

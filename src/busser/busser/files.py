@@ -99,7 +99,9 @@ def load_yaml(path: Path, model: type[_Model]) -> _Model:
     try:
         loader = _Loader(read_bytes(path, MAX_YAML_BYTES))
         root = loader.get_single_node()
-        content = {} if root is None else loader.construct_document(root)
+        if root is None:
+            raise InputError(f"{path}: the file is empty")
+        content = loader.construct_document(root)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise InputError(f"{path}:{line}: not valid YAML: {error.problem}") from error

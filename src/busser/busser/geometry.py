@@ -39,8 +39,6 @@ def base_from_camera(mount: CameraMount) -> Floats:
     forward = np.subtract(mount.looks_at, mount.position)
     forward /= np.linalg.norm(forward)
     right = np.cross(forward, (0.0, 0.0, 1.0))
-    if np.linalg.norm(right) < 1e-6:  # straight down: the arm's base is at the top of the image
-        right = np.array([0.0, 1.0, 0.0])
     right /= np.linalg.norm(right)
     upright = np.column_stack((right, np.cross(forward, right), forward))
     return pose(upright @ about_z(mount.roll), mount.position)

@@ -55,4 +55,4 @@ class LatestFrame(TableBelief):
         sure = [
             replace(s, probabilities=np.eye(len(CONTENTS))[np.argmax(s.probabilities)]) for s in view.stacks
         ]
-        return TableView(tuple(sure), view.places)
+        return replace(view, stacks=tuple(sure), hiding_places=(), spare_spot=None)

@@ -18,7 +18,7 @@ from busser.skills.reach.mover import HandMover
 
 
 def episode(policy: str, seed: int) -> dict[str, float]:
-    """A success needs both a clear table and a skill that says so."""
+    """`false_success` and `false_alarm` are the two ways in which the skill can misjudge its own work."""
     config, reactive = Config(), policy == "reactive"
     robot = Lockstep(random_scene(seed, config), config)
     mover = HandMover(robot.world.arm, robot.watch, config, aligner=Servo if reactive else BeliefAligner)
@@ -40,7 +40,8 @@ def episode(policy: str, seed: int) -> dict[str, float]:
     robot.world.sleep(0.5)
     verdict = robot.world.verdict()
     return {
-        "success": verdict.success and claimed,
+        "success": verdict.success,
+        "false_alarm": verdict.success and not claimed,
         "false_success": claimed and not verdict.success,
         "illegal_stacks": verdict.illegal_stacks,
         "dropped": verdict.dropped,
@@ -53,7 +54,7 @@ BENCHMARK = Benchmark(
     policies=("busser", "paper", "reactive"),
     episode=episode,
     figures={
-        **{key: (key, rate) for key in ("success", "false_success")},
+        **{key: (key, rate) for key in ("success", "false_success", "false_alarm")},
         **{key: (key, mean) for key in ("illegal_stacks", "dropped", "moves", "seconds")},
     },
 )

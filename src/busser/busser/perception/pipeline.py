@@ -120,7 +120,7 @@ def _as_obstacle(stack: Stack, glasses: Glasses) -> Thing:
 
 def _thing(segment: Segment, glasses: Glasses) -> Thing:
     """Whatever has the size of glasses on their side or upside down may be glasses."""
-    lying = segment.top < glasses.big.top_diameter + 0.02 and segment.length < 2 * glasses.big.height
+    lying = segment.top < glasses.big.top_diameter + 0.02 and segment.length < 4 * glasses.big.height
     standing = segment.top < stack_height(Contents(MAX_STACK), glasses) + 0.01
     standing &= segment.length < glasses.big.top_diameter + 0.02
     kind = Kind.FALLEN_GLASS if (lying or standing) and segment.length > 0.03 else Kind.OBSTACLE

@@ -7,11 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from busser.config import Config, Serving
+from busser.errors import InputError
 from busser.files import fault_at, load_yaml
 from busser.glasses import MAX_STACK, Contents
 from busser.sim.spec import SceneSpec, StackSpec, StationSpec, TraySpec, first_clash, tray_margin
 
 DEMO_GLASSES = (3, 6)
+_MOST_LAYOUTS = 300
 _SPACING = 0.10  # m between centres, which lets an open finger pass
 _BEHIND = (0.08, 0.11)  # m, likewise, along the line of sight
 _REACH = (0.24, 0.48)  # m from the base
@@ -33,7 +35,8 @@ def demo_setup(seed: int, scene: Path | None, config_file: Path | None) -> tuple
     spec = None if scene is None else load_scene(scene, config)
     serving = spec is None or spec.station is not None
     if config_file is None:
-        config = Config(serving=Serving(enabled=serving))
+        station = spec.station.model_dump(exclude={"liquid"}) if spec and spec.station else {}
+        config = Config(serving=Serving(enabled=serving, **station))
     elif scene is not None and serving != config.serving.enabled:
         has = "a" if serving else "no"
         raise fault_at(
@@ -49,11 +52,13 @@ def random_scene(seed: int, config: Config, glasses: tuple[int, int] = (2, 7)) -
     tray = TraySpec(
         at=(rng.uniform(0.21, 0.25), rng.uniform(0.15, 0.18)), yaw=np.pi / 2 + rng.uniform(-0.15, 0.15)
     )
-    while True:
+    for _ in range(_MOST_LAYOUTS):
         stacks = _nest(rng, count)
         spots = _scatter(rng, len(stacks), tray, config) if _clearable(stacks, config.tray.places) else None
         if spots:
             break
+    else:
+        raise InputError(f"this configuration leaves no room to scatter {count} glasses; give a scene file")
     stacks.sort(key=lambda stack: -stack.total)  # the tall ones come first, so that they do the hiding
     return SceneSpec(
         seed=seed,

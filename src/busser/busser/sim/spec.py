@@ -5,9 +5,9 @@ from math import dist
 from typing import Annotated, Literal
 
 import numpy as np
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
-from busser.config import Config, parameter
+from busser.config import Config, check_station_places, parameter
 from busser.files import Strict
 from busser.geometry import about_z
 from busser.glasses import MAX_STACK, Contents, stack_radius
@@ -54,8 +54,13 @@ class StationSpec(Strict):
 
     cup_at: tuple[_X, _Y] = parameter((0.39, -0.11), "Centre of its foot", "m")
     scale_at: tuple[_X, _Y] = parameter((0.31, -0.26), "Centre of the scale and of its glass", "m")
-    start_ml: float = parameter(220.0, "In the cup", "mL", ge=0.0, le=600.0)
+    start_ml: float = parameter(220.0, "In the cup", "mL", ge=1.0, le=600.0)
     liquid: Literal["water", "oil", "syrup"] = parameter("water", "In the cup")
+
+    @model_validator(mode="after")
+    def _can_be_configured(self) -> "StationSpec":
+        check_station_places(self.cup_at, self.scale_at)
+        return self
 
 
 class SceneSpec(Strict):

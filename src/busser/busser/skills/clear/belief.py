@@ -7,16 +7,17 @@ import numpy as np
 
 from busser.arrays import Floats
 from busser.config import Config
+from busser.devices.vx300s import VX300S
 from busser.errors import Failure, SkillError
-from busser.geometry import apart
-from busser.glasses import Contents
-from busser.perception.scene import FREE, Scene, Stack, Thing, TrayPose
-from busser.skills.clear.decisions import HidingPlace, StackBelief, TableView
+from busser.geometry import apart, apply, inverse
+from busser.glasses import CONTENTS, MAX_STACK, Contents
+from busser.perception.scene import FREE, Kind, Scene, Stack, Thing, TrayPose
+from busser.skills.clear.decisions import SAME_SPOT, HidingPlace, StackBelief, TableView
 from busser.skills.clear.ground import Ground
 from busser.skills.clear.tracks import Track, after_move
+from busser.skills.reach.clearance import palm_clears
 from busser.skills.reach.request import Obstacle, Site
 
-_SAME = 0.03  # m within which two sightings are of one thing
 _ON_PLACE = 0.03  # m within which a stack stands on a tray place; farther off, it is picked up again
 _OVERLAPPING = 0.065  # m
 _SCREEN_WIDTH, _SCREEN_DEPTH = (
@@ -30,6 +31,8 @@ class TableBelief:
 
     def __init__(self, config: Config) -> None:
         self._config = config
+        too_tall = (each.total for each in CONTENTS if not palm_clears(each, config.glasses, VX300S))
+        self._liftable = min((MAX_STACK + 1, *too_tall)) - 1
         self._ids = count(1)
         self._tracks: dict[int, Track] = {}
         self._ground: Ground | None = None
@@ -37,13 +40,14 @@ class TableBelief:
         self._camera: Floats = np.zeros(2)
         self._just_placed: int | None = None
         self.things: list[Thing] = []
+        self.fallen: Thing | None = None
         self.lost_a_glass = False
 
     def observe(self, scenes: Sequence[Scene]) -> None:
         scene = scenes[-1]
         if scene.base_from_table is None or scene.table_from_camera is None or scene.occupancy is None:
             raise SkillError(Failure.HAND_NOT_SEEN, "the camera has not yet seen the hand")
-        self._tray = scene.tray or self._tray
+        self._tray = next((each.tray for each in reversed(scenes) if each.tray), None)
         if self._tray is None:
             tray = self._config.tray
             raise SkillError(
@@ -54,16 +58,31 @@ class TableBelief:
         self.things = [
             thing
             for thing in scenes[len(scenes) // 2].things
-            if 2 * sum(any(apart(thing.position, t.position) < _SAME for t in s.things) for s in scenes)
+            if 2 * sum(any(apart(thing.position, t.position) < SAME_SPOT for t in s.things) for s in scenes)
             > len(scenes)
         ]
+        fallen = [next((t for t in each.things if t.kind is Kind.FALLEN_GLASS), None) for each in scenes]
+        self.fallen = next(filter(None, fallen)) if 2 * fallen.count(None) < len(scenes) else None
+        if self._config.serving.enabled and all(self._cup_is_gone(each) for each in scenes):
+            raise SkillError(
+                Failure.CUP_NOT_SEEN, "the cup is not in its place, and could be taken for a glass"
+            )
         self._ground = self._ground or Ground(scene.occupancy, self._config)
         self._ground.update(scenes, {key: self._obstacle(key) for key in self._tracks})
+
+    def _cup_is_gone(self, scene: Scene) -> bool:
+        if scene.base_from_table is None or scene.occupancy is None:
+            return False
+        place = apply(inverse(scene.base_from_table), np.append(self._config.serving.cup_at, 0.0))
+        near = any(apart(thing.position, place) < 2 * SAME_SPOT for thing in scene.things)
+        return not near and scene.occupancy.at(place) == FREE
 
     def _update_tracks(self, scenes: Sequence[Scene]) -> None:
         groups: list[list[Stack]] = []
         for stack in (stack for scene in scenes for stack in scene.stacks):
-            group = next((each for each in groups if apart(each[0].position, stack.position) < _SAME), None)
+            group = next(
+                (each for each in groups if apart(each[0].position, stack.position) < SAME_SPOT), None
+            )
             if group is None:
                 groups.append([stack])
             else:
@@ -72,7 +91,7 @@ class TableBelief:
         for group in groups:
             position = np.median([stack.position for stack in group], axis=0)
             track = next(
-                (each for each in unsighted.values() if apart(each.position, position) < _SAME), None
+                (each for each in unsighted.values() if apart(each.position, position) < SAME_SPOT), None
             )
             if track is None and 2 * len(group) <= len(scenes):
                 continue
@@ -125,7 +144,8 @@ class TableBelief:
             looks, screened = max(track.looks, 1), _screened(track, self._tracks.values(), self._camera)
             stacks.append(StackBelief(track.id, track.position, track.probabilities, place, looks, screened))
         hiding = [HidingPlace(key, fits) for key in self._tracks if (fits := self._ground.could_hide(key))]
-        return TableView(tuple(stacks), places, tuple(hiding), self.spare_spot() if hiding else None)
+        spare = self.spare_spot() if hiding else None
+        return TableView(tuple(stacks), places, tuple(hiding), spare, liftable=self._liftable)
 
     def spare_spot(self) -> Floats | None:
         assert self._ground is not None and self._tray is not None
@@ -148,6 +168,6 @@ def _screened(track: Track, others: Iterable[Track], camera: Floats) -> bool:
     for other in others:
         x, y = other.position[:2] - camera
         nearer = distance - (x * ray[0] + y * ray[1]) / distance
-        if _SAME < nearer < _SCREEN_DEPTH and abs(x * ray[1] - y * ray[0]) / distance < _SCREEN_WIDTH:
+        if SAME_SPOT < nearer < _SCREEN_DEPTH and abs(x * ray[1] - y * ray[0]) / distance < _SCREEN_WIDTH:
             return True
     return False

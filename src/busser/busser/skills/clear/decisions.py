@@ -6,7 +6,10 @@ from typing import Protocol
 import numpy as np
 
 from busser.arrays import Floats
-from busser.glasses import CONTENTS, Contents
+from busser.geometry import apart
+from busser.glasses import CONTENTS, MAX_STACK, Contents
+
+SAME_SPOT = 0.03  # m within which two sightings are of one thing
 
 
 @dataclass(frozen=True)
@@ -32,15 +35,28 @@ class HidingPlace:
 
 
 @dataclass(frozen=True)
+class Block:
+    """A move that the hand cannot make now."""
+
+    source: int  # stack id
+    to: Floats | None  # None for anywhere
+
+    def covers(self, source: int, to: Floats) -> bool:
+        return source == self.source and (self.to is None or apart(self.to, to) < SAME_SPOT)
+
+
+@dataclass(frozen=True)
 class TableView:
     stacks: tuple[StackBelief, ...]  # on the table and on the tray
     places: Floats  # (n, 3) the tray's places
     hiding_places: tuple[HidingPlace, ...] = ()
     spare_spot: Floats | None = None  # (3,) clear table where a stack can be set aside
-    blocked: frozenset[tuple[int, int | None]] = (
-        frozenset()
-    )  # (source id, host id) that the hand cannot do now
+    blocked: tuple[Block, ...] = ()
+    liftable: int = MAX_STACK  # glasses in the tallest stack that the hand can carry
     can_ask: bool = False
+
+    def allows(self, source: int, to: Floats) -> bool:
+        return not any(block.covers(source, to) for block in self.blocked)
 
 
 @dataclass(frozen=True)

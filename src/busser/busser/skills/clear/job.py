@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from busser.config import Config
 from busser.errors import Failure, SkillError
 from busser.glasses import EMPTY, MAX_STACK
-from busser.perception.scene import Kind
 from busser.skills.clear.belief import TableBelief
 from busser.skills.clear.decisions import Ask, ClearProgress, Move, Operator, Policy, Stop, TableView
 from busser.skills.clear.setbacks import Setbacks
@@ -60,7 +59,7 @@ def clear_table(
             try:
                 mover.move(MoveRequest(belief.site(decision.source), destination, belief.obstacles(*pair)))
             except SkillError as error:
-                setbacks.add(decision, error, (stack.id for stack in view.stacks))
+                setbacks.add(decision, error)
                 mover.show_hand()
             else:
                 belief.moved(decision.source, decision.to, decision.host)
@@ -81,12 +80,25 @@ def _empty_the_hand(watch: Watch, mover: Mover, belief: TableBelief) -> None:
 
 
 def _check_cleared(view: TableView, belief: TableBelief, stop: Stop, setbacks: Setbacks) -> None:
-    for thing in belief.things:
-        if thing.kind is Kind.FALLEN_GLASS:
-            x, y = thing.position[:2]
-            raise SkillError(Failure.GLASS_FALLEN, f"what looks like a glass lies at ({x:.2f}, {y:.2f})")
+    if belief.fallen is not None:
+        x, y = belief.fallen.position[:2]
+        raise SkillError(
+            Failure.GLASS_FALLEN, f"a fallen glass, or something of its size, is at ({x:.2f}, {y:.2f})"
+        )
     if belief.lost_a_glass:
         raise SkillError(Failure.GLASS_FALLEN, "a glass that was put down is no longer in sight")
     left = {stack.id for stack in view.stacks if stack.place is None}
     if left:
-        raise setbacks.cause_for(left) or SkillError(Failure.TRAY_FULL, stop.reason)
+        raise setbacks.cause_for(left) or _why_left(view, stop)
+    if view.hiding_places:
+        place = view.hiding_places[0]
+        raise SkillError(Failure.UNREACHABLE, f"stack {place.behind} may hide a glass, and cannot be moved")
+
+
+def _why_left(view: TableView, stop: Stop) -> SkillError:
+    for stack in view.stacks:
+        if stack.place is None and stack.contents.total > view.liftable:
+            return SkillError(
+                Failure.UNREACHABLE, f"stack {stack.id}, {stack.contents}, is too tall to carry"
+            )
+    return SkillError(Failure.TRAY_FULL, stop.reason)

@@ -37,16 +37,24 @@ def options(view: TableView) -> list[Option]:
     found = []
     for index, stack in enumerate(stacks):
         hosts = [i for i, host in enumerate(stacks) if i != index and stack.contents.may_join(host.contents)]
-        hosts = [i for i in hosts if (stack.id, stacks[i].id) not in view.blocked]
         hosts.sort(key=lambda i: apart(stacks[i].position, stack.position))
-        on_table = [i for i in hosts if stacks[i].place is None]
-        for host in hosts:
-            if stack.place is not None or host not in on_table[_NEAREST_HOSTS:]:
-                found.append(Option(index, host, stacks[host].place, stacks[host].position))
-        if stack.place is None and stack.contents.total <= MAX_STACK and (stack.id, None) not in view.blocked:
-            found += [Option(index, None, place, view.places[place]) for place in free]
-            if stack.id in hiders and view.spare_spot is not None:
-                found.append(Option(index, None, None, view.spare_spot))
+        offered = [Option(index, i, stacks[i].place, stacks[i].position) for i in hosts]
+        if stack.place is None or stack.id in hiders:
+            offered += [Option(index, None, place, view.places[place]) for place in free]
+        if stack.id in hiders and view.spare_spot is not None:
+            offered.append(Option(index, None, None, view.spare_spot))
+        merges = 0
+        for option in offered:
+            if stack.contents.total > view.liftable or not view.allows(stack.id, option.to):
+                continue
+            if option.host is not None and option.place is None:
+                merges += stack.place is None
+                too_tall = stack.contents.total + stacks[option.host].contents.total > view.liftable
+                if too_tall or merges > _NEAREST_HOSTS:
+                    continue
+            found.append(option)
+    if all(stack.place is not None for stack in stacks):  # a finished tray is disturbed only to see behind it
+        return [option for option in found if stacks[option.source].id in hiders]
     return found
 
 

@@ -111,7 +111,7 @@ class PaperPolicy:
 
 
 def _possible(source: _Position, host: _Position, view: TableView) -> bool:
-    return source.pile.may_join(host.pile) and (source.stack, host.stack) not in view.blocked
+    return source.stack is not None and source.pile.may_join(host.pile) and view.allows(source.stack, host.at)
 
 
 def _pile_of(contents: Contents) -> Pile:

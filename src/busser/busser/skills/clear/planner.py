@@ -12,6 +12,7 @@ from busser.pomdp import Model, solve
 from busser.skills.clear.decisions import Ask, Decision, Look, Move, Stop, TableView
 from busser.skills.clear.hypotheses import Hypothesis, hypotheses
 from busser.skills.clear.options import Option, detour, move_value, options, stop_value
+from busser.skills.clear.packing import LEFT
 
 _LOOK, _ASK = 0.2, 20.0  # s
 _LOOK_TELLS = 0.5  # chance that a second look settles the doubt; later ones share its errors and tell less
@@ -25,8 +26,8 @@ class BeliefPolicy:
         values = np.array([[move_value(view, move, state, states[0]) for move in moves] for state in states])
         values = values - [detour(view, move) for move in moves]
         values = np.column_stack((values, [stop_value(view, state) for state in states]))
-        if all(stack.place is not None for stack in view.stacks):
-            values[:, :-1] = values[:, -1:] - 1  # a finished tray is left alone
+        if moves and all(stack.place is not None for stack in view.stacks):
+            values[:, -1] -= LEFT  # the table is not called clear while a glass may be hidden
         belief = np.array([state.odds for state in states])
         belief /= belief.sum()
         useful = _undominated(values, belief)
@@ -106,7 +107,9 @@ def _doubt(view: TableView, stack_id: int) -> str:
 
 def _why_stop(view: TableView) -> str:
     left = [str(stack.contents) for stack in view.stacks if stack.place is None]
-    return f"no legal move brings {', '.join(left)} onto the tray" if left else "the table is clear"
+    if left:
+        return f"no legal move brings {', '.join(left)} onto the tray"
+    return "every glass in sight is on the tray" if view.hiding_places else "the table is clear"
 
 
 def _why_move(view: TableView, move: Option) -> str:
@@ -119,7 +122,8 @@ def _why_move(view: TableView, move: Option) -> str:
         return f"{what} to free place {move.place + 1}" + (": it may hide a glass" if reveals else "")
     host = view.stacks[move.host]
     if source.place is not None:
-        return f"lift {what} off the tray into {host.contents}: what is left needs its place"
+        why = "it may hide a glass" if reveals else "what is left needs its place"
+        return f"lift {what} off the tray into {host.contents}: {why}"
     if move.place is None:
         why = "it saves travel" if detour(view, move) < 0 else "the tray cannot take them one at a time"
         return f"{what} into {host.contents} (stack {host.id}) on the table: {why}"

@@ -19,9 +19,16 @@ _SIDE_ON = 0.012  # clearance worth giving up to close across the view, where th
 
 def grip_height(contents: Contents, glasses: Glasses, arm: ArmDescription) -> float:
     """Of the fingertips above a stack's foot: under the lowest rim, with the palm clear of the highest."""
-    lowest_rim = layers(contents, glasses)[0].rim
-    spare = arm.gripper.length - (stack_height(contents, glasses) - lowest_rim)
-    return lowest_rim - min(GRIP_DEPTH, 0.55 * spare)
+    return layers(contents, glasses)[0].rim - min(GRIP_DEPTH, 0.55 * _spare(contents, glasses, arm))
+
+
+def palm_clears(contents: Contents, glasses: Glasses, arm: ArmDescription) -> bool:
+    return _spare(contents, glasses, arm) > 2 * _HEIGHT_ERROR
+
+
+def _spare(contents: Contents, glasses: Glasses, arm: ArmDescription) -> float:
+    """Of the fingers' length, past what a stack rises above its lowest rim."""
+    return arm.gripper.length - stack_height(contents, glasses) + layers(contents, glasses)[0].rim
 
 
 def best_yaw(

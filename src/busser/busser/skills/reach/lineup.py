@@ -18,6 +18,7 @@ MOST_BLIND_FRAMES = 8
 _MOST_STEPS = 30
 _FARTHEST = 0.06  # m of nudges; more means that what was seen is not the target
 _SAME_STACK = 0.025  # m
+_TRAY_SLACK = 0.028  # m; further from its place, a glass could stand on the tray's edge
 _IN_THE_WAY = 0.06  # m
 
 
@@ -69,10 +70,12 @@ def _offset(scene: Scene, approach: Approach, holding: bool) -> Floats | None:
 
 
 def _has_changed(scene: Scene, approach: Approach) -> bool:
-    """Whether the stack that should be there has gone, or another has come."""
+    """Whether the stack or the tray that should be there has gone, or another stack has come."""
     site = approach.site
     nearest = min((apart(stack.position, site.position) for stack in scene.stacks), default=np.inf)
     if not site.contents.total:
-        return nearest < _IN_THE_WAY
+        places = () if scene.tray is None else scene.tray.places
+        off_tray = site.position[2] > 0 and all(apart(place, site.position) > _TRAY_SLACK for place in places)
+        return off_tray or nearest < _IN_THE_WAY
     bare = scene.occupancy is not None and scene.occupancy.at(site.position) == FREE
     return nearest > _SAME_STACK and (bare or nearest < _IN_THE_WAY)

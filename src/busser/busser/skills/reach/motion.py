@@ -12,6 +12,7 @@ from busser.skills.watch import Watch
 
 _POINTING_DOWN = np.cos(np.radians(3))
 _AS_COMMANDED = 0.02  # rad within which the joints are taken to be where they were sent
+_EASING = 0.006  # m
 _UNFOLDING_PACE, _CONTACT_PACE = 0.6, 0.35
 
 
@@ -71,6 +72,14 @@ class Motions:
         self._arm.grip(gap)
         self._wait()
         return self.state().gap
+
+    def open(self) -> None:
+        """Let go. Fingers that bind on something under them are eased up, once."""
+        arm = self._kinematics.arm
+        if arm.grips(self.grip(arm.max_gap)):
+            self.descend(-_EASING)
+            if arm.grips(self.grip(arm.max_gap)):
+                raise SkillError(Failure.ARM_FAULT, "the fingers did not open")
 
     def _follow(self, joints: Floats | None, pace: float) -> None:
         if joints is None:

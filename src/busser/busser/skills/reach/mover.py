@@ -109,7 +109,7 @@ class HandMover:
             raise SkillError(Failure.HAND_FULL, "the fingers already hold something")
         self._tell("reaching")
         if motions.state().gap < _OPEN:
-            motions.grip(VX300S.max_gap)
+            motions.open()
         everything = [*standing, grasp.site.as_obstacle(self._glasses)]
         motions.through(*geometry.route(motions.here(), geometry.over(grasp), 0.0, everything))
         self._come_down(grasp, holding=False)
@@ -145,8 +145,7 @@ class HandMover:
 
     def _let_go(self, geometry: Geometry, obstacles: Sequence[Obstacle]) -> None:
         motions = self._motions
-        if motions.grip(VX300S.max_gap) < _OPEN:
-            raise SkillError(Failure.ARM_FAULT, "the fingers did not open")
+        motions.open()
         here = motions.here()
         park = Waypoint(min(here.radius, PARK_RADIUS), here.azimuth, _PARK_HEIGHT, 0.0)
         motions.through(*geometry.route(here, park, 0.0, obstacles)[:2])

@@ -12,7 +12,7 @@ from busser.errors import Failure, SkillError
 from busser.geometry import apply, inverse
 from busser.glasses import Contents, layers, stack_radius
 from busser.perception.scene import Scene
-from busser.skills.reach.clearance import best_yaw, grip_height, has_room
+from busser.skills.reach.clearance import best_yaw, grip_height, has_room, palm_clears
 from busser.skills.reach.paths import DOWN, Waypoint, sample_path
 from busser.skills.reach.request import Obstacle, Site
 
@@ -20,7 +20,7 @@ _HOVER = 0.018  # m above a stack's top, from where the hand lines up
 _OVER_OBSTACLES = 0.035  # m; the path's rounded corners take a quarter of it
 _SWEPT = 0.11  # m around the hand's path
 _DROP_ONTO, _DROP_INTO = 0.004, 0.007  # m that a stack falls onto a surface, and into a glass
-_OVER_RIM = 0.007  # m between the fingertips and the rim of the glass below
+_OVER_RIM = 0.011  # m between the fingertips and the rim of the glass below
 
 
 @dataclass(frozen=True)
@@ -67,6 +67,10 @@ class Geometry:
         return grip_height(contents, self.glasses, self.arm)
 
     def grasp(self, site: Site, obstacles: Sequence[Obstacle]) -> Approach:
+        if not palm_clears(site.contents, self.glasses, self.arm):
+            raise SkillError(
+                Failure.UNREACHABLE, f"{site.contents} at {_where(site)} is too tall for the fingers"
+            )
         bottom = site.position[2] + self.hanging(site.contents)
         return self._approach(site, site.as_obstacle(self.glasses).height + _HOVER, bottom, obstacles)
 

@@ -152,7 +152,7 @@ class Server:
         ):
             raise SkillError(Failure.UNREACHABLE, "a level hand cannot reach both the cup and the scale")
         self._tell("reaching for the cup")
-        motions.grip(VX300S.max_gap)
+        motions.open()
         motions.through(*way)
         line_up(grasp, False, BeliefAligner(), motions, self._watch, self._report)
         motions.descend(grasp.hover - grasp.bottom)
@@ -178,7 +178,7 @@ class Server:
 
     def _withdraw(self) -> None:
         motions = self._motions
-        motions.grip(VX300S.max_gap)
+        motions.open()
         motions.limits = self._config.motion
         # With no twist, the wrist can straighten and bend the other way without spinning the forearm.
         above = motions.here()._replace(height=_TRAVEL_HEIGHT, twist=0.0, pitch=LEVEL)
