@@ -19,9 +19,11 @@ def start_nodes(context: LaunchContext) -> list[Node]:
     given = context.launch_configurations
     parameters = {name: given[short] for short, name in SHORTHANDS.items() if given[short]}
     parameters["use_sim_time"] = given["use_sim_time"].lower() == "true"
-    # A drawn table gets a cup and a scale. This comes first, so that a parameter file overrides it.
-    station = given["skill"] != "clear" and not (given["config"] or given["scene"])
-    arguments = parameter_arguments({"serving.enabled": True} if station else {})
+    # A drawn table suits the skill. This comes first, so that a parameter file overrides it.
+    table = {"simulation.glasses": given["skill"] != "pour"}
+    if not given["config"]:
+        table["serving.enabled"] = given["skill"] != "clear"
+    arguments = parameter_arguments({} if given["scene"] else table)
     arguments += ["--params-file", given["params_file"]] if given["params_file"] else []
     arguments += [*parameter_arguments(parameters), "--log-level", given["log_level"]]
     return [

@@ -1,7 +1,5 @@
 """Pouring on the simulated arm's wrist, and the clock that paces it."""
 
-from pathlib import Path
-
 import numpy as np
 import pytest
 from busser_interfaces.action import MoveObject, Pour
@@ -20,7 +18,7 @@ def test_the_arm_refuses_too_much_and_returns_the_cup_on_a_cancel_or_a_stop(make
     parameters = {
         "use_sim_time": True,
         "serving.enabled": True,
-        "simulation.scene": str(Path(__file__).parent / "scenes/station.yaml"),
+        "simulation.glasses": False,
         "motion.stale_after": 1.0,
     }
     with make_graph(parameters) as graph:

@@ -169,12 +169,13 @@ def test_a_cup_left_tilted_is_not_taken_for_upright(bench):
         assert bench.graph.call(Trigger, "confirm_upright").success
 
 
-def test_sigterm_returns_the_cup_and_reports_before_the_node_ends(bench):
+def test_sigterm_returns_the_cup_and_reports_before_the_nodes_end(bench):
     with bench.rig() as rig:
         goal = bench.flowing(rig)
-        process = bench.graph.processes.pop("pour_controller")
-        process.send_signal(signal.SIGTERM)
-        assert process.wait(60) == 0
+        processes = [bench.graph.processes.pop(name) for name in RIG]
+        for process in processes:
+            process.send_signal(signal.SIGTERM)
+        assert [process.wait(60) for process in processes] == [0, 0]
         assert_upright_and_held(rig)
         result = bench.result(goal)
     assert result.outcome.code == Outcome.CANCELLED

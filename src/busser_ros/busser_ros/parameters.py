@@ -33,6 +33,7 @@ class Frames(Strict):
 class Simulation(Strict):
     seed: int = parameter(0, "Draws the scene and the camera's noise", ge=0, le=2**32 - 1)
     scene: str = parameter("", "A scene file, instead of a drawn scene")
+    glasses: bool = parameter(True, "False leaves out the glasses to be cleared, for a pour alone")
     viewer: bool = parameter(False, "Open MuJoCo's viewer")
     picture: str = parameter("", "Where `world/judge` leaves a picture of the run")
 

@@ -154,6 +154,7 @@ def main() -> None:
         "config": str(options.config or ""),
         "simulation.seed": options.seed,
         "simulation.scene": str(options.scene or ""),
+        "simulation.glasses": options.skill != "pour" or options.scene is not None,
         "simulation.viewer": options.viewer,
         "simulation.picture": str(picture),
     }

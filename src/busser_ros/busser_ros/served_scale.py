@@ -26,6 +26,9 @@ class ServedScale:
         self.forget_tare()
         node.create_service(Trigger, f"{prefix}tare", self._tare)
 
+    def has_listeners(self) -> bool:
+        return bool(self._wrenches.get_subscription_count())
+
     def forget_tare(self) -> None:
         self._zero: Floats = np.zeros(6)
 

@@ -1,5 +1,6 @@
 """A serial scale or an ATI Net F/T, as the topic `wrench`. It runs in the namespace `scale`."""
 
+import math
 import threading
 import time
 
@@ -14,6 +15,7 @@ from busser_ros.served_scale import ServedScale
 _POLL = 0.01  # s
 _SILENT_AFTER = 2.0  # s, after which the scale is looked for afresh
 _RETRY = 0.5  # s
+_LINGER = 4.0  # s after a signal, so that a pour that the same Ctrl-C ended can weigh what it poured
 
 
 class ForceSensor(BusserNode):
@@ -23,13 +25,16 @@ class ForceSensor(BusserNode):
             raise InputError("parameter scale.address: give a serial port, or udp://HOST for a Net F/T")
         self._served = ServedScale(self)
         self._closing = threading.Event()
-        self._open = False
+        self._open, self._leave_at = False, math.inf
         # A daemon, so that a search for a missing scale does not hold up the exit.
         self._reader = threading.Thread(target=self._keep_reading, daemon=True)
         self._reader.start()
         self.every(1.0, self._check_reader)
 
     def wind_down(self) -> bool:
+        self._leave_at = min(self._leave_at, time.monotonic() + _LINGER)
+        if self._open and self._served.has_listeners() and time.monotonic() < self._leave_at:
+            return False
         self._closing.set()
         return not self._open
 

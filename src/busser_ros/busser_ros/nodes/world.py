@@ -32,9 +32,12 @@ class WorldNode(BusserNode):
         super().__init__("world")
         simulation = self.settings.simulation
         if simulation.scene:
-            self._world = World(load_scene(Path(simulation.scene), self.config), self.config)
+            spec = load_scene(Path(simulation.scene), self.config)
         else:
-            self._world = World(random_scene(simulation.seed, self.config, (3, 6)), self.config)
+            spec = random_scene(simulation.seed, self.config, (3, 6))
+        self._world = World(
+            spec if simulation.glasses else spec.model_copy(update={"stacks": ()}), self.config
+        )
         self._world.echo()  # loads the compiled code before time starts
         if simulation.viewer:
             self._world.open_viewer()
