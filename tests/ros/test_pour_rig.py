@@ -53,7 +53,7 @@ class Bench:
                 for link in links:
                     link.unlink()
                 self.faults.clear()
-        self.graph.wait(lambda: self.faults, "the unplugged scale to be named")
+        self.graph.wait(lambda: self.faults or not self.graph.processes, "the unplugged scale to be named")
 
     def pour(self, on_feedback=None, **fields):
         return self.action.send(Pour.Goal(**{**CUP, **fields}), 300, on_feedback)
