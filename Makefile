@@ -23,7 +23,7 @@ run: setup
 		$(if $(CONFIG),--config "$(CONFIG)") $(if $(filter-out 0,$(VIEWER)),--viewer) \
 		$(if $(ML),--ml "$(ML)") $(if $(SKILL),--skill "$(SKILL)")
 
-test: setup
+test: setup .venv/torch
 	$(BIN)/python -m ruff check
 	$(BIN)/python -m ruff format --check
 	$(BIN)/python -m mypy $(if $(OLD_NUMPY),$(addprefix --disable-error-code=,assignment arg-type var-annotated unused-ignore))
@@ -40,6 +40,12 @@ clean:
 
 $(ENVIRONMENT): pyproject.toml scripts/environment.sh scripts/ros-wheels.txt
 	@scripts/environment.sh
+	@touch $@
+
+# Only the tests of training need it, and it is large.
+.venv/torch: | $(ENVIRONMENT)
+	@echo "Installing torch into .venv"
+	@$(BIN)/python -m pip install --quiet torch==2.13.0 'setuptools<80'
 	@touch $@
 
 # Python, launch and config files are linked, so only their folders count: a new file needs a new link.

@@ -116,6 +116,7 @@ def test_doubt_brings_a_look_then_a_question_and_never_a_risky_merge():
         return stack(1, "BBB", 0), stack(2, "BBBS", 1), stack(3, {"B": 0.7, "BB": 0.3}, looks=looks)
 
     assert isinstance(decide(*table(1)), Look)
+    assert isinstance(decide(*table(3), can_ask=True), Look)
     asked = decide(*table(9), can_ask=True)
     assert isinstance(asked, Ask)
     assert asked.stack == 3

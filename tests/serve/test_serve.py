@@ -8,15 +8,18 @@ from busser.skills.clear.job import clear_table
 from busser.skills.clear.policies import make_policy
 from busser.skills.reach.mover import HandMover
 from busser.skills.serve.job import Server, serving_request
+from busser.skills.serve.receiver import Receiver
 
 CONFIG = Config(serving={"enabled": True})
 WORST = {"camera_shift": 0.03, "camera_turn": 5.0, "arm_error": 0.008}
 
 
-def serve(robot, target=100.0, report=lambda progress: None):
+def serve(robot, target=100.0, report=lambda progress: None, receiver=None):
     world = robot.world
     request = serving_request(world.config, target, 220.0)
-    result = Server(world.arm, world.scale, robot.watch, world.config).serve(request, report=report)
+    result = Server(world.arm, world.scale, robot.watch, world.config).serve(
+        request, receiver or Receiver(CONFIG.glasses.big), report=report
+    )
     world.sleep(0.3)
     return result, world.station.drink()
 
@@ -35,6 +38,13 @@ def test_the_drink_is_poured_and_the_cup_put_back(table, seed, target):
     assert drink.served(target)
     assert drink.poured_ml == pytest.approx(target, abs=2.5)
     assert result.poured_ml == pytest.approx(drink.poured_ml, abs=1)
+
+
+def test_a_second_pour_may_not_overfill_the_glass(table):
+    robot, receiver = table(config=CONFIG, station={}), Receiver(CONFIG.glasses.big)
+    assert serve(robot, 120.0, receiver=receiver)[1].served(120)
+    with pytest.raises(SkillError, match=r"already holds 1[12]\d mL"):
+        serve(robot, 120.0, receiver=receiver)
 
 
 def test_the_scale_may_be_on_the_other_side(table):

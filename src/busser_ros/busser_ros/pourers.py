@@ -19,6 +19,7 @@ from busser.skills.reach.alignment import prepare
 from busser.skills.reach.mover import holds_something
 from busser.skills.reach.request import HandProgress
 from busser.skills.serve.job import Server, serving_request
+from busser.skills.serve.receiver import Receiver
 from busser_ros.convert.pouring import amount_of
 from busser_ros.convert.skills import to_hand_belief
 from busser_ros.pacing import PacingClock
@@ -86,6 +87,7 @@ class ArmPourer:
         self._node, self._clock = node, PacingClock(node.now)
         self.scale = RemoteScale(node, node.now)
         self._arm = RemoteArm(node, VX300S)
+        self._receiver = Receiver(node.config.glasses.big)
         self._beliefs = node.create_publisher(HandBelief, "hand/belief", 10)
 
     def request(self, goal: Pour.Goal) -> PourRequest:
@@ -107,7 +109,7 @@ class ArmPourer:
         self._clock.smooth = False
         watch = replace(self._node.watch, clock=self._clock)
         server = Server(self._arm, self.scale, watch, self._node.config, on_hand)
-        return server.serve(request, controller, on_pour)
+        return server.serve(request, self._receiver, controller, on_pour)
 
     def connected(self) -> bool:
         return self._node.latest_stamp() is not None and self._arm.connected()

@@ -18,6 +18,7 @@ from busser.skills.pour.request import DENSITIES
 from busser.skills.reach.mover import HandMover
 from busser.skills.reach.request import HandProgress
 from busser.skills.serve.job import Server, serving_request
+from busser.skills.serve.receiver import Receiver
 
 
 @dataclass(frozen=True)
@@ -91,7 +92,9 @@ def run_demo(
             tell(world.now(), f"decides: pour {target_ml:g} mL")
             server = Server(world.arm, world.scale, robot.watch, config, hand)
             result = server.serve(
-                request, report=lambda now: story.pouring(world, now.poured_ml, now.target_ml)
+                request,
+                Receiver(config.glasses.big),
+                report=lambda now: story.pouring(world, now.poured_ml, now.target_ml),
             )
             tell(world.now(), f"the scale shows {result.poured_ml:.1f} mL")
             if result.failure is not None:

@@ -36,7 +36,9 @@ class BeliefPolicy:
             np.append(belief, 0)
         )
         if action >= len(useful):
-            return questions[action - len(useful)][0]
+            # The operator is troubled only once looking has failed.
+            looks = [decision for decision, _, _ in questions if isinstance(decision, Look)]
+            return looks[0] if looks else questions[action - len(useful)][0]
         if useful[action] == len(moves):
             return Stop(_why_stop(view))
         move = moves[useful[action]]
@@ -66,7 +68,6 @@ def _questions(view: TableView, states: list[Hypothesis]) -> list[Question]:
         tells = _LOOK_TELLS / least_sure.looks
         seen = tells * answers([state.contents for state in states]) + (1 - tells) / len(states)
         questions.append((Look(f"look again: {_doubt(view, least_sure.id)}"), _LOOK, seen))
-        return questions  # the operator is troubled only once looking has failed
     for index, stack in doubtful if view.can_ask else ():
         ask = Ask(stack.id, f"ask the operator: {_doubt(view, stack.id)}, and a mistake would be costly")
         questions.append((ask, _ASK, answers([state.contents[index] for state in states])))

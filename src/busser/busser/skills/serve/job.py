@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from busser.arrays import Floats
-from busser.config import Config, Glass
+from busser.config import Config
 from busser.devices.arm import Arm
 from busser.devices.kinematics import Kinematics
 from busser.devices.scale import Scale
@@ -17,6 +17,7 @@ from busser.geometry import apply, inverse
 from busser.glasses import outer_radius
 from busser.perception.scene import Kind, Scene, Thing
 from busser.skills.pour.controller import Controller
+from busser.skills.pour.gauge import FIRST_READINGS_WITHIN
 from busser.skills.pour.job import pour
 from busser.skills.pour.request import PourProgress, PourRequest, PourResult
 from busser.skills.reach.alignment import BeliefAligner
@@ -27,31 +28,26 @@ from busser.skills.reach.paths import LEVEL, Waypoint
 from busser.skills.reach.request import PARK_RADIUS, HandProgress, HandReport, Obstacle, Site
 from busser.skills.reach.transfer import Approach, Geometry
 from busser.skills.serve import stance
+from busser.skills.serve.receiver import Receiver, usable_ml
 from busser.skills.serve.wrist import Wrist
 from busser.skills.watch import POLL, Watch
 
 _FULL_CUP = {"speed": 0.2, "acceleration": 0.4}  # m/s and m/s², which leans the surface by 2°
 _TRAVEL_HEIGHT = 0.22  # m
-_FULLEST = 0.9  # of the receiver
-_FRAMES = 3
+_FRAMES, _READINGS = 3, 5
 _GAP_ERROR = 0.006  # m
 
 
 def serving_request(config: Config, target_ml: float, start_ml: float, density: float = 1.0) -> PourRequest:
     """Raises `InputError` for more than the cup holds or the receiver takes."""
-    cup, room = config.serving.cup, _FULLEST * _capacity_ml(config.glasses.big)
-    if start_ml > _FULLEST * _capacity_ml(cup):
-        raise InputError(f"{start_ml:g} mL is too much to carry in a cup of {_capacity_ml(cup):.0f} mL")
+    cup, room = config.serving.cup, usable_ml(config.glasses.big)
+    if start_ml > usable_ml(cup):
+        raise InputError(f"{start_ml:g} mL is more than the {usable_ml(cup):.0f} that the cup can carry")
     inside = 1000 * (cup.height - cup.floor), 2000 * (outer_radius(cup, cup.height / 2) - cup.wall)
     request = PourRequest(target_ml, start_ml, *inside, density, stance.MAX_TILT)
     if target_ml > room:
         raise InputError(f"cannot pour {target_ml:g} mL into a glass that takes {room:.0f} mL")
     return request
-
-
-def _capacity_ml(glass: Glass) -> float:
-    low, high = (outer_radius(glass, height) - glass.wall for height in (glass.floor, glass.height))
-    return 1e6 * math.pi / 3 * (glass.height - glass.floor) * (low * low + low * high + high * high)
 
 
 class Server:
@@ -68,36 +64,38 @@ class Server:
     def serve(
         self,
         request: PourRequest,
+        receiver: Receiver,
         controller: Controller | None = None,
         report: Callable[[PourProgress], None] = lambda progress: None,
     ) -> PourResult:
         """Raises `SkillError` until the pour begins; later failures come with the amount, in the result.
 
-        A cancel leaves the cup upright in the hand, and the next goal carries on from there.
+        A cancel leaves the cup upright in the hand, and the next goal starts from there.
         """
         serving = self._config.serving
         if not serving.enabled:
             raise SkillError(
                 Failure.INVALID_GOAL, "serving.enabled is false, so the cup's place is not known"
             )
-        self._check_scale()
+        self._weigh()  # a silent scale is named before any motion
         holding = holds_something(self._motions.state()) and not self._motions.points_down()
         if not holding:
             HandMover(self._arm, self._watch, self._config, self._report).show_hand()
         scenes = self._watch.look(_FRAMES)
         geometry = Geometry.seen_in(scenes[-1], VX300S, self._config.glasses)
-        receiver = _sighted(scenes, Kind.RECEIVER, "the glass on the scale", serving.scale_at)
+        glass = _sighted(scenes, Kind.RECEIVER, "the glass on the scale", serving.scale_at)
+        receiver.check(self._weigh(), request)
         if holding:
             home = apply(inverse(geometry.base_from_table), np.append(serving.cup_at, 0.0))
         else:
             home = _sighted(scenes, Kind.CUP, "the cup", serving.cup_at).position
         others = self._others(scenes[-1])
-        beside = [*others, Obstacle.around(receiver)]
+        beside = [*others, Obstacle.around(glass)]
         # Turning the wrist forwards tips the cup clockwise, seen from above: away from where it came from.
         sign = math.copysign(
             1.0, serving.scale_at[0] * serving.cup_at[1] - serving.scale_at[1] * serving.cup_at[0]
         )
-        pouring = stance.beside_receiver(receiver, serving.cup, geometry.base, sign, others)
+        pouring = stance.beside_receiver(glass, serving.cup, geometry.base, sign, others)
         back = stance.at_cup(home, serving.cup, geometry.base, beside, holding=True)
         if not holding:
             self._pick_up(
@@ -127,13 +125,17 @@ class Server:
             return result if result.failure else replace(result, failure=error.failure, detail=error.detail)
         return result
 
-    def _check_scale(self) -> None:
-        deadline = self._watch.clock.now() + 2 * self._config.motion.stale_after
+    def _weigh(self) -> float:
+        """The median of a few fresh readings."""
+        deadline = self._watch.clock.now() + FIRST_READINGS_WITHIN
         self._scale.read()
-        while not self._scale.read():
+        grams: list[float] = []
+        while len(grams) < _READINGS:
             if self._watch.clock.now() > deadline:
-                raise SkillError(Failure.SCALE_SILENT, "no weight has arrived")
+                raise SkillError(Failure.SCALE_SILENT, f"{len(grams)} readings in {FIRST_READINGS_WITHIN} s")
             self._watch.pause(POLL)
+            grams += [weight.grams for weight in self._scale.read()]
+        return float(np.median(grams))
 
     def _others(self, scene: Scene) -> list[Obstacle]:
         stacks = [Site(s.position, s.contents).as_obstacle(self._config.glasses) for s in scene.stacks]

@@ -13,7 +13,7 @@ from busser.training.pour.conditions import Rng
 try:
     import torch
 except ModuleNotFoundError as error:
-    raise InputError("training needs torch: pip install 'busser[learn]'") from error
+    raise InputError("training needs torch: in Busser's folder, pip install '.[learn]'") from error
 
 TORCH = Backend(torch.tanh, torch.sigmoid, lambda x: x.chunk(4, -1))
 _FIXED = ("mean", "spread")
