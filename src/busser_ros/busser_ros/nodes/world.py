@@ -12,7 +12,7 @@ from sensor_msgs.msg import Image
 from busser.bench.pictures import Storyboard
 from busser.devices.vx300s import VX300S
 from busser.errors import InputError
-from busser.sim.scenes import load_scene, random_scene
+from busser.sim.scenes import DEMO_GLASSES, load_scene, random_scene
 from busser.sim.sr3000 import FRAME_RATE
 from busser.sim.world import World
 from busser_ros.controller import ArmController
@@ -34,7 +34,7 @@ class WorldNode(BusserNode):
         if simulation.scene:
             spec = load_scene(Path(simulation.scene), self.config)
         else:
-            spec = random_scene(simulation.seed, self.config, (3, 6))
+            spec = random_scene(simulation.seed, self.config, DEMO_GLASSES)
         self._world = World(
             spec if simulation.glasses else spec.model_copy(update={"stacks": ()}), self.config
         )
