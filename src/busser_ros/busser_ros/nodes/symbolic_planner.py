@@ -1,11 +1,11 @@
 """The action `clear_table`."""
 
-from busser.skills.clear.job import clear_table
-from busser.skills.clear.policies import make_policy
 from busser_interfaces.action import ClearTable
 from busser_interfaces.msg import Decision, TableBelief
 
 from busser.skills.clear.decisions import ClearProgress
+from busser.skills.clear.job import clear_table
+from busser.skills.clear.policies import make_policy
 from busser_ros.convert.skills import to_decision, to_table_belief
 from busser_ros.node import spin
 from busser_ros.remote_mover import RemoteMover
