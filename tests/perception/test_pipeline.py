@@ -26,7 +26,7 @@ def in_table(scene, x, y):
 
 
 @pytest.mark.parametrize(
-    ("seed", "contents"), enumerate(c for c in CONTENTS if c.total <= MAX_STACK), ids=str
+    ("seed", "contents"), list(enumerate(c for c in CONTENTS if c.total <= MAX_STACK)), ids=str
 )
 def test_every_legal_stack_is_read_and_placed(table, seed, contents):
     robot = table(
