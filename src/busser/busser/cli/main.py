@@ -34,7 +34,7 @@ def _commands() -> None:
 def main() -> None:
     """Exit 1 when the job fails and 2 on bad input, with one line that names the cause."""
     try:
-        sys.exit(app(standalone_mode=False))
+        sys.exit(app(sys.argv[1:] or ["--help"], standalone_mode=False))
     except InputError as error:
         cause = str(error)
     except typer.TyperException as error:
