@@ -11,6 +11,9 @@ from busser.perception.pipeline import Perception
 from busser.perception.registration import Registration
 from busser.perception.scene import FREE, OCCUPIED, UNSEEN, Kind
 from busser.sim import rays
+from busser.sim.lockstep import Lockstep
+from busser.sim.scenes import random_scene
+from busser.sim.spec import tray_margin
 from busser.skills.reach.mover import HandMover
 
 WORST = {"camera_shift": 0.03, "camera_turn": 5.0, "arm_error": 0.008}
@@ -83,6 +86,15 @@ def test_a_glass_upside_down_counts_as_fallen(table, size):
     scene = survey(robot)
     assert not scene.stacks
     assert [thing.kind for thing in scene.things] == [Kind.FALLEN_GLASS]
+
+
+@pytest.mark.parametrize("seed", [5093, 5199, 6182, 1266])
+def test_the_places_of_a_half_hidden_tray_are_on_it(seed):
+    config = Config()
+    robot = Lockstep(random_scene(seed, config), config)
+    scene = survey(robot)
+    for place in apply(scene.base_from_table, scene.tray.places):
+        assert tray_margin(place[:2], robot.world.spec.tray, config) < -0.03
 
 
 def test_a_blank_frame_shows_no_table():

@@ -24,6 +24,7 @@ from busser.perception.view import View, grown, make_view
 
 _AROUND_THE_ARM = (-0.3, -0.7, 0.9, 0.7)  # m: x0, y0, x1, y1 of the grid
 _WORK_CENTRE, _WORK_RADIUS = np.array([0.33, 0.0]), 0.36  # m; range bias bends the table, so fit it here
+_TRAY_RADIUS = 0.48  # m; further out, that bend can pass for a tray
 _LOWEST_THING = 0.042  # m; the fingers never go so low, and range bias can lift a far table nearly as high
 
 
@@ -62,15 +63,16 @@ class Perception:
         if self._station is not None:
             vessels, station = self._station.find(view, known, table_from_base)
             known |= station
-        away = self._away_from_work(view) & (self._mount is not None)
-        tray = self._tray.update(view, known | away | grown(view.points[..., 2] > self._above_tray))
+        from_work = self._from_work(view) * (self._mount is not None)
+        high = grown(view.points[..., 2] > self._above_tray)
+        tray = self._tray.update(view, known | high | (from_work > _TRAY_RADIUS))
         stacks, glass = self._stacks.find(view, known, self._tray)
         if self._station is not None:
             reserved = [self._station.reserves(stack.position, table_from_base) for stack in stacks]
             vessels += [_as_obstacle(stack, self._config.glasses) for stack in compress(stacks, reserved)]
             stacks = [stack for stack, kept in zip(stacks, reserved, strict=True) if not kept]
         on_tray = self._tray.covers(view.points[..., :2], 0.02) & (view.points[..., 2] < self._above_tray)
-        self._not_table = on_tray | known | away
+        self._not_table = on_tray | known | (from_work > _WORK_RADIUS)
         labels = label_segments(cloud, plane, known | glass | on_tray)
         segments = describe_segments(cloud, labels, view.pose)
         registration = self._hand.registration
@@ -98,16 +100,15 @@ class Perception:
         plane = find_table(cloud, None if self._mount is None else self._mount[2, :3])
         if plane is None or self._mount is None:
             return plane
-        return refine_table(
-            cloud, plane, self._away_from_work(make_view(cloud, table_frame(plane, self._mount)))
-        )
+        from_work = self._from_work(make_view(cloud, table_frame(plane, self._mount)))
+        return refine_table(cloud, plane, from_work > _WORK_RADIUS)
 
     @staticmethod
-    def _away_from_work(view: View) -> Mask:
-        with np.errstate(divide="ignore", invalid="ignore"):
-            reach = -view.pose[2, 3] / view.rays[..., 2]
-            x, y = (view.pose[i, 3] + reach * view.rays[..., i] - _WORK_CENTRE[i] for i in range(2))
-        return ~(x * x + y * y < _WORK_RADIUS**2)
+    def _from_work(view: View) -> Floats:
+        """How far from the middle of the work each ray meets the table."""
+        reach = view.pose[2, 3] / np.maximum(-view.rays[..., 2], 1e-6)
+        x, y = (view.pose[i, 3] + reach * view.rays[..., i] - _WORK_CENTRE[i] for i in range(2))
+        return np.sqrt(x * x + y * y)
 
     def _matters(self, segment: Segment) -> bool:
         return self._mount is None or segment.top > _LOWEST_THING

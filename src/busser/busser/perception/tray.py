@@ -12,6 +12,9 @@ from busser.perception.view import View
 _CELL = 0.01  # m
 _CELLS = 160  # along a side of the height map
 _MEMORY = 0.75  # of a cell's height, from one frame that shows it to the next
+_SLIDES = np.arange(-20, 21) * 0.005  # m along its length
+_AS_GOOD = 2.0  # cells of support
+_END_MARGIN = 0.042  # m from a place to the tray's end
 _SEARCH_EVERY = 3  # frames, while there is no tray
 _LEAST_RAISED = 0.12  # share of the rectangle that must be seen at the tray's height, less that seen lower
 
@@ -48,9 +51,17 @@ class TrayFinder:
             self._found = None
         if self._found is None:
             return None
-        position, yaw = np.append(self._found[:2] + self._corner, tray.floor), float(self._found[2])
+        # With both ends hidden it could lie anywhere along a stretch: take the middle, and keep off the ends.
+        x, y, yaw = self._found.tolist()
+        lengthwise = about_z(yaw)[:, 0]
+        supports = np.array(
+            [_support(raised, x + dx, y + dy, yaw, shape, eye) for dx, dy, _ in np.outer(_SLIDES, lengthwise)]
+        )
+        slides = _SLIDES[supports > supports.max() - _AS_GOOD]
+        position = np.append(self._found[:2] + self._corner, tray.floor) + slides.mean() * lengthwise
+        furthest = max(tray.length / 2 - _END_MARGIN - float(np.ptp(slides)) / 2, 0.0)
         along = ((np.arange(tray.places) + 0.5) / tray.places - 0.5) * tray.length
-        return TrayPose(position, yaw, position + np.outer(along, about_z(yaw)[:, 0]))
+        return TrayPose(position, yaw, position + np.outer(np.clip(along, -furthest, furthest), lengthwise))
 
     def covers(self, points: Floats, margin: float = 0.0) -> Mask:
         """Whether (..., 2) points lie over the tray."""

@@ -1,5 +1,6 @@
 """A scene running in MuJoCo. It is the `Clock` of skills that run in lockstep with it."""
 
+import logging
 import os
 import sys
 import time
@@ -24,6 +25,9 @@ from busser.sim.station import Station
 from busser.sim.verdict import TrueGlass, Verdict, judge
 
 _STEPS_PER_SETPOINT = 5
+
+# MuJoCo would print its warnings among a command's JSON, and leave a log file in the working folder.
+mujoco.set_mju_user_warning(logging.getLogger("mujoco").warning)
 
 
 class World:
